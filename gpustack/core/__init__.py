@@ -1,0 +1,1 @@
+"""The vocabulary that every other layer shares. No Pulumi and no I/O."""

@@ -1,0 +1,24 @@
+"""The kinds of finding that more than one platform or layer reports."""
+
+from .findings import Code
+
+UNREADABLE = Code("unreadable", "error", "A file is missing, or is not YAML that Pulumi reads.")
+UNKNOWN_KEY = Code("unknown-key", "error", "A key that gpustack does not know.")
+DUPLICATE = Code("duplicate", "error", "A key or a name is given twice.")
+MISSING = Code("missing", "error", "A required key is absent.")
+INVALID = Code("invalid", "error", "A value has the wrong type or form, or is out of range.")
+CONFLICT = Code("conflict", "error", "Two settings contradict each other.")
+SECRET_IN_SPEC = Code("secret-in-spec", "error", "The spec, which is not secret, holds a secret.")
+DERIVED = Code("derived", "error", "A raw setting that gpustack derives from the spec.")
+MACHINE = Code("machine", "error", "The machine type cannot carry this GPU, count or disk.")
+SHARING = Code("sharing", "error", "The GPU or the platform cannot be shared in this way.")
+ZONES = Code("zones", "error", "Zones are missing or foreign, or nodes do not divide over them.")
+RESERVED = Code("reserved", "error", "A label, taint or namespace that belongs to someone else.")
+DRIVER = Code("driver", "error", "The driver does not go with the GPU or the node image.")
+GRANT = Code("grant", "error", "A grant names no pool, or is not in its pool's units.")
+
+UNKNOWN_GPU = Code("unknown-gpu", "warning", "A GPU outside the catalogue is taken on trust.")
+UNKNOWN_MACHINE = Code(
+    "unknown-machine", "warning", "A machine type outside the catalogue is taken on trust."
+)
+NO_EFFECT = Code("no-effect", "warning", "A setting does nothing where it stands.")

@@ -1,0 +1,117 @@
+"""The base of every spec model, and how it reads keys and choices."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from . import codes
+from .findings import Code
+from .text import fold, listed, nearest, shown, suggest
+
+M = TypeVar("M", bound="Model")
+
+
+def refuse(message: str, fix: str, code: Code = codes.INVALID, **more: str) -> PydanticCustomError:
+    """An error for a validator to raise, which reaches the user as a finding."""
+    context = {"code": code.name, "fix": fix, **more, "message": message}
+    return PydanticCustomError("gpustack", "{message}; {fix}", context)
+
+
+def refuse_at(key: str, error: PydanticCustomError) -> ValidationError:
+    """The same error, placed on one key of the map being validated."""
+    details = InitErrorDetails(type=error, loc=(key,), input=None)
+    return ValidationError.from_exception_data("spec", [details])
+
+
+class Model(BaseModel):
+    """Immutable and strict about keys, but not about their spelling."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        allow_inf_nan=False,
+        defer_build=True,
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+        validate_by_name=True,
+    )
+
+    @classmethod
+    @cache
+    def keys(cls) -> Mapping[str, str]:
+        """The documented spelling of each key, by its folded one."""
+        return {fold(name): to_camel(name) for name in cls.model_fields}
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _read_keys(cls, data: Any, validate: Any) -> Any:
+        if data is None:
+            data = {}
+        if not isinstance(data, Mapping):
+            return validate(data)
+        keys = cls.keys()
+        known: dict[str, object] = {}
+        problems: list[InitErrorDetails] = []
+        for written, value in data.items():
+            key = keys.get(fold(str(written)))
+            if key is None or key in known:
+                problem = _key_problem(str(written), key, list(keys.values()))
+                problems.append(InitErrorDetails(type=problem, loc=(str(written),), input=None))
+            elif value is not None:  # `key:` with nothing after it is as good as absent
+                known[key] = value
+        if not problems:
+            return validate(known)
+        try:
+            validate(known)
+        except ValidationError as error:
+            problems += _details(error)
+        raise ValidationError.from_exception_data(cls.__name__, problems)
+
+    def to_config(self) -> dict[str, Any]:
+        """Plain data that reads back as this model."""
+        return self.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
+
+    def is_set(self, field: str) -> bool:
+        return field in self.model_fields_set
+
+
+def _key_problem(written: str, key: str | None, allowed: list[str]) -> PydanticCustomError:
+    if key:
+        return refuse(f"{written} and {key} are one key, given twice", "keep one", codes.DUPLICATE)
+    meant = nearest(written, allowed)
+    fix = f"write {meant}" if meant else "remove it"
+    message = f"unknown key {shown(written)}; allowed here: {listed(allowed, 'and')}"
+    return refuse(message, fix, codes.UNKNOWN_KEY, meant=meant or "")
+
+
+def _details(error: ValidationError) -> list[InitErrorDetails]:
+    """Errors in the form in which they can be raised again."""
+    details = []
+    for item in error.errors():
+        context = item.get("ctx", {})
+        kind: str | PydanticCustomError = item["type"]
+        if kind == "gpustack":
+            kind = PydanticCustomError("gpustack", "{message}; {fix}", context)
+        details.append(
+            InitErrorDetails(type=kind, loc=item["loc"], input=item["input"], ctx=context)
+        )
+    return details
+
+
+def choose(value: object, choices: Mapping[str, str]) -> str:
+    """The choice that `value` spells. `choices` maps each spelling to its meaning."""
+    for spelling, choice in choices.items():
+        if isinstance(value, str) and fold(value) == fold(spelling):
+            return choice
+    fix = suggest(str(value), dict.fromkeys(choices.values()))
+    raise refuse(f"{shown(value)} is not one of the choices", fix)
+
+
+def spelled(literal: object, **synonyms: str) -> BeforeValidator:
+    """Lets a `Literal` be written in any letter case, with `_` for `-`, or as a synonym."""
+    choices = {choice: choice for choice in get_args(literal)} | synonyms
+    return BeforeValidator(lambda value: choose(value, choices))

@@ -1,0 +1,103 @@
+"""What a pool offers to tenants, whichever platform or software shares its cards."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+from pydantic.alias_generators import to_camel
+
+from . import codes
+from .findings import Finding
+from .nodes import Pool
+from .tenants import Grant
+from .text import counted, listed, suggest
+
+NVIDIA_GPU = "nvidia.com/gpu"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Offer(ABC):
+    """A pool's Kubernetes resources, and how a grant converts to them."""
+
+    pool: Pool
+    per_node: Mapping[str, int]
+    host_ipc: bool = False
+    """Whether pods must share the host's IPC namespace."""
+
+    @property
+    def capacity(self) -> dict[str, int]:
+        """At the pool's largest size."""
+        return {name: count * self.pool.nodes.max for name, count in self.per_node.items()}
+
+    @abstractmethod
+    def check(self, grant: Grant) -> Iterator[Finding]:
+        """Why the grant does not suit this pool."""
+
+    @abstractmethod
+    def amounts(self, grant: Grant) -> dict[str, int]:
+        """A grant that passed `check`, in the pool's resources."""
+
+    @abstractmethod
+    def cards(self, amounts: Mapping[str, int]) -> Fraction:
+        """How many cards the amounts come to."""
+
+    @abstractmethod
+    def in_words(self, resource: str, amount: int) -> str:
+        """An amount as a person would say it."""
+
+    def _check_keys(self, grant: Grant, *allowed: str, example: str) -> Iterator[Finding]:
+        """The first of the allowed keys is required."""
+        given = [to_camel(field) for field, value in grant if value is not None]
+        foreign = [key for key in given if key not in allowed]
+        if foreign or allowed[0] not in given:
+            has = f"has {listed(foreign, 'and')}" if foreign else f"has no {allowed[0]}"
+            yield codes.GRANT.at(
+                *foreign[:1],
+                message=f"the grant {has}, but the {self.pool.sharing.mode} pool "
+                f"{self.pool.name} is granted in {listed(allowed, 'and')}",
+                fix=f"write {example}",
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShareOffer(Offer):
+    """Whole cards, time slices, MPS clients or MIG instances: things that are counted."""
+
+    profiles: Mapping[str, str] | None = None
+    """For a MIG layout, the resource of each profile."""
+    one_per_container: bool = False
+    """Whether the device plugin fails a container that asks for more than one share."""
+
+    def check(self, grant: Grant) -> Iterator[Finding]:
+        if self.profiles is None or (len(self.profiles) == 1 and grant.mig is None):
+            yield from self._check_keys(grant, "shares", example="{shares: 1}")
+            return
+        example = f"{{mig: {{{next(iter(self.profiles))}: 1}}}}"
+        yield from self._check_keys(grant, "mig", example=example)
+        for profile in grant.mig or ():
+            if profile not in self.profiles:
+                yield codes.GRANT.at(
+                    "mig",
+                    profile,
+                    message=f"the layout of {self.pool.name} has no {profile}",
+                    fix=suggest(profile, self.profiles),
+                )
+
+    def amounts(self, grant: Grant) -> dict[str, int]:
+        if self.profiles and grant.mig is not None:
+            return {self.profiles[profile]: count for profile, count in grant.mig.items()}
+        return dict.fromkeys(self.per_node, grant.shares or 0)
+
+    def cards(self, amounts: Mapping[str, int]) -> Fraction:
+        # In a layout, an instance weighs as much as its compute slices: the 3 of 3g.20gb.
+        weights = {resource: int(name[0]) for name, resource in (self.profiles or {}).items()}
+        node = sum(count * weights.get(name, 1) for name, count in self.per_node.items())
+        taken = sum(count * weights.get(name, 1) for name, count in amounts.items())
+        return Fraction(taken * self.pool.gpus_per_node, node)
+
+    def in_words(self, resource: str, amount: int) -> str:
+        for profile, name in (self.profiles or {}).items():
+            if name == resource:
+                return f"{amount} x {profile}"
+        return counted(amount, "share")

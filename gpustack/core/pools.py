@@ -1,0 +1,183 @@
+"""The pool keys that mean the same on every platform, and their rules."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import BeforeValidator, Field, TypeAdapter
+
+from . import codes, gpus
+from .fields import Count, LabelKey, Labels, LabelValue, Memory, Positive, Word
+from .findings import Finding
+from .gpus import GpuName
+from .model import Model, refuse, spelled
+from .sharing import Exclusive, Sharing
+from .text import counted, listed, shown
+
+POOL_LABEL = "gpustack/pool"
+
+_Effect: TypeAlias = Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
+_Replace: TypeAlias = Literal["create-first", "delete-first"]
+Replace: TypeAlias = Annotated[_Replace, spelled(_Replace)]
+
+
+class NodeRange(Model):
+    """The bounds within which an autoscaler sizes a pool, as totals over all zones."""
+
+    min: Count = 0
+    """The fewest nodes."""
+    max: Count
+    """The most nodes. Capacity is planned at this size."""
+
+
+_COUNT: TypeAdapter[int] = TypeAdapter(Count, config={"defer_build": True})
+
+
+def _read_nodes(value: object) -> object:
+    if not isinstance(value, Mapping | NodeRange):
+        return _COUNT.validate_python(value)
+    nodes = NodeRange.model_validate(value)
+    if nodes.max < max(nodes.min, 1):
+        message = f"min is {nodes.min} and max is {nodes.max}"
+        raise refuse(message, "make max at least 1 and at least min")
+    return nodes
+
+
+Nodes: TypeAlias = Annotated[int | NodeRange, BeforeValidator(_read_nodes)]
+
+
+def node_range(nodes: int | NodeRange) -> NodeRange:
+    return nodes if isinstance(nodes, NodeRange) else NodeRange(min=nodes, max=nodes)
+
+
+class Taint(Model):
+    """Keeps pods that do not tolerate it off the pool's nodes."""
+
+    key: LabelKey
+    """The taint's key."""
+    value: LabelValue = ""
+    """The taint's value."""
+    effect: Annotated[_Effect, spelled(_Effect)] = "NoSchedule"
+    """What happens to pods that do not tolerate it."""
+
+    def toleration(self) -> dict[str, str]:
+        return {"key": self.key, "operator": "Exists", "effect": self.effect}
+
+
+def _read_taint(value: object) -> object:
+    """Also takes kubectl's `key=value:Effect`."""
+    if isinstance(value, str) and (match := re.fullmatch(r"([^=:]+)(?:=([^:]*))?:(.+)", value)):
+        return {"key": match[1], "value": match[2], "effect": match[3]}
+    return value
+
+
+class Disk(Model):
+    """A node's boot disk."""
+
+    size: Memory | None = None
+    """Its size, such as 200Gi."""
+    type: Word | None = None
+    """The platform's name for the kind of disk."""
+
+
+class PoolSpec(Model):
+    """What every platform's pool has."""
+
+    gpu: GpuName | None = None
+    """The card, as people name it. Derived where the machine type fixes it."""
+    gpus_per_node: Annotated[Positive, Field(le=64)] | None = None
+    """Cards in each node. Derived where the machine type fixes it; otherwise 1."""
+    accept: list[Word] = Field(default_factory=list)
+    """Warning codes to silence for this pool."""
+
+
+class NodePoolSpec(PoolSpec):
+    """A pool of Kubernetes nodes."""
+
+    sharing: Sharing = Field(default_factory=Exclusive)
+    """How containers share a card."""
+    labels: Labels = Field(default_factory=dict)
+    """Node labels, beside `gpustack/pool`."""
+    taints: list[Annotated[Taint, BeforeValidator(_read_taint)]] = Field(default_factory=list)
+    """Node taints. The pool's pods must tolerate them."""
+
+
+def check_gpu(pool: PoolSpec) -> Iterator[Finding]:
+    """For a pool whose machine type does not tell which card it has."""
+    if pool.gpu is None:
+        yield codes.MISSING.at(
+            "gpu", message="the pool does not say which GPU it has", fix="add one, as in gpu: T4"
+        )
+    elif isinstance(pool.gpu, gpus.CustomGpu):
+        yield codes.UNKNOWN_GPU.at(
+            "gpu",
+            message=f"{shown(pool.gpu.name)} is described by hand, so only its memory is checked",
+            fix="check its driver and sharing mode yourself, then accept: [unknown-gpu]",
+        )
+    elif not gpus.find(pool.gpu):
+        yield codes.INVALID.at(
+            "gpu",
+            message=f"{shown(pool.gpu)} does not name one GPU of the catalogue",
+            fix=gpus.how_to_name(pool.gpu),
+        )
+
+
+def check_fixed_hardware(
+    pool: PoolSpec, machine_type: str, gpu: gpus.Gpu, count: int
+) -> Iterator[Finding]:
+    """For a pool whose machine type comes with its cards."""
+    named = pool.gpu
+    if named is not None and gpu not in gpus.candidates(named):
+        written = named.name if isinstance(named, gpus.CustomGpu) else named
+        yield codes.MACHINE.at(
+            "gpu",
+            message=f"gpu is {shown(written)}, but {machine_type} comes with the {gpu.name}",
+            fix="remove gpu, or change machineType",
+        )
+    if pool.gpus_per_node not in (None, count):
+        yield codes.MACHINE.at(
+            "gpusPerNode",
+            message=f"gpusPerNode is {pool.gpus_per_node}, but {machine_type} has {count}",
+            fix="remove gpusPerNode, or change machineType",
+        )
+
+
+def check_spread(nodes: int | NodeRange, zones: Sequence[str]) -> Iterator[Finding]:
+    if isinstance(nodes, int) and zones and nodes % len(zones):
+        below = nodes - nodes % len(zones)
+        counts = listed(count for count in (below, below + len(zones)) if count)
+        yield codes.ZONES.at(
+            "nodes",
+            message=f"{counted(nodes, 'node')} cannot be spread evenly over {listed(zones, 'and')}",
+            fix=f"write nodes: {counts}, name fewer zones, or autoscale with {{min: .., max: ..}}",
+        )
+
+
+def check_labels_and_taints(pool: NodePoolSpec) -> Iterator[Finding]:
+    for key in pool.labels:
+        if key.startswith("gpustack/") or key in _DERIVED_LABELS:
+            yield codes.DERIVED.at(
+                "labels",
+                key,
+                message=f"gpustack sets {key} itself, from the pool's name and sharing",
+                fix="remove the label",
+            )
+    seen = set()
+    for index, taint in enumerate(pool.taints):
+        if (taint.key, taint.effect) in seen:
+            yield codes.DUPLICATE.at(
+                "taints",
+                index,
+                message=f"the taint {taint.key}:{taint.effect} is given twice",
+                fix="keep one",
+            )
+        seen.add((taint.key, taint.effect))
+
+
+_DERIVED_LABELS = ("nvidia.com/device-plugin.config", "nvidia.com/mig.config")
+
+
+def in_domain(key: str, *domains: str) -> bool:
+    """Whether a label key's prefix is one of the domains, or below one."""
+    prefix, slash, _ = key.partition("/")
+    return bool(slash) and any(f".{prefix}".endswith(f".{domain}") for domain in domains)

@@ -1,0 +1,214 @@
+"""The ways to share a card."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+
+from pydantic import BeforeValidator, Field, model_serializer
+from pydantic_core import PydanticCustomError
+
+from . import codes, mig
+from .fields import Count, Positive, matching
+from .findings import Finding
+from .gpus import CATALOGUE, Gpu
+from .model import Model, choose, refuse, refuse_at, spelled
+from .text import fold, listed, shown, suggest
+
+Mode: TypeAlias = Literal["exclusive", "time-slicing", "mps", "mig", "vcuda", "qgpu", "hami"]
+
+MigProfile: TypeAlias = Annotated[
+    str,
+    BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value),
+    matching(r"[1-9]g\.[0-9]{1,4}gb([+-][a-z.]{1,12})?", "MIG profile", "a name such as 1g.10gb"),
+]
+_Isolation: TypeAlias = Literal["best-effort", "fixed-share", "burst-share"]
+
+
+class _Sharing(Model):
+    guarantees: ClassVar[str]
+    """What keeps one pod on a card from another, in words for the plan."""
+
+    @model_serializer(mode="wrap")
+    def _keep_mode(self, serialize: Any) -> Any:
+        return {"mode": self.__dict__["mode"], **serialize(self)}
+
+
+class Exclusive(_Sharing):
+    """Each container gets whole cards."""
+
+    guarantees = "full: a card serves one container"
+    mode: Literal["exclusive"] = "exclusive"
+    """The way of sharing."""
+
+
+class TimeSlicing(_Sharing):
+    """Containers take turns on a card."""
+
+    guarantees = "none: pods take turns, and one can use up the card's memory"
+    mode: Literal["time-slicing"] = "time-slicing"
+    """The way of sharing."""
+    clients: Count
+    """How many containers share one card; at least 2."""
+    rename: bool = False
+    """Advertise `nvidia.com/gpu.shared`, so that pods must ask for a shared card by name."""
+
+
+class Mps(_Sharing):
+    """Containers run on a card at once, through NVIDIA's Multi-Process Service."""
+
+    guarantees = "equal limits on memory and threads; one pod's fault can stop the others"
+    mode: Literal["mps"] = "mps"
+    """The way of sharing."""
+    clients: Count
+    """How many containers share one card; at least 2."""
+
+
+class Mig(_Sharing):
+    """The card is cut into hardware instances."""
+
+    guarantees = "in hardware: each instance has its own memory and compute"
+    mode: Literal["mig"] = "mig"
+    """The way of sharing."""
+    profile: MigProfile | None = None
+    """Fill each card with instances of this profile."""
+    layout: Annotated[dict[MigProfile, Positive], Field(min_length=1, max_length=8)] | None = None
+    """Or a mix: how many instances of each profile on each card."""
+    clients: Count | None = None
+    """How many containers take turns on one instance; at least 2."""
+
+
+class Vcuda(_Sharing):
+    """Fractions of a card, through gpu-manager."""
+
+    guarantees = "memory and compute, by a CUDA library in the container"
+    mode: Literal["vcuda"] = "vcuda"
+    """The way of sharing."""
+
+
+class Qgpu(_Sharing):
+    """Fractions of a card, through TKE's qGPU."""
+
+    guarantees = "memory in the kernel; compute as `isolation` says"
+    mode: Literal["qgpu"] = "qgpu"
+    """The way of sharing."""
+    isolation: Annotated[_Isolation, spelled(_Isolation)] = "best-effort"
+    """Whether a pod's compute share is unchecked, fixed, or a floor above which it may burst."""
+
+
+class Hami(_Sharing):
+    """Fractions of a card, through HAMi."""
+
+    guarantees = "memory and compute, by a CUDA library in the container"
+    mode: Literal["hami"] = "hami"
+    """The way of sharing."""
+    clients: Positive = 10
+    """The most containers on one card."""
+
+
+AnySharing: TypeAlias = Exclusive | TimeSlicing | Mps | Mig | Vcuda | Qgpu | Hami
+
+MODES: Mapping[str, type[AnySharing]] = {
+    "exclusive": Exclusive,
+    "time-slicing": TimeSlicing,
+    "mps": Mps,
+    "mig": Mig,
+    "vcuda": Vcuda,
+    "qgpu": Qgpu,
+    "hami": Hami,
+}
+_SPELLINGS = {mode: mode for mode in MODES} | {"time-sharing": "time-slicing"}
+
+
+def _read(value: object) -> object:
+    """Validates with the mode's own model: a union would turn one mistake into seven."""
+    if isinstance(value, _Sharing):
+        return value
+    if not isinstance(value, Mapping):
+        example = "{mode: time-slicing, clients: 4}"
+        raise refuse(f"{shown(value)} is not a map", f"write a map, as in {example}")
+    fields = {key: item for key, item in value.items() if fold(str(key)) != "mode"}
+    written = next((item for key, item in value.items() if key not in fields), None)
+    if written is None and fields:
+        fix = f"add mode: {listed(MODES)}"
+        raise refuse_at("mode", refuse("sharing has settings but no mode", fix, codes.MISSING))
+    try:
+        mode = choose("exclusive" if written is None else written, _SPELLINGS)
+    except PydanticCustomError as error:
+        raise refuse_at("mode", error) from None
+    return MODES[mode].model_validate(fields)
+
+
+Sharing: TypeAlias = Annotated[AnySharing, BeforeValidator(_read)]
+
+
+def clients_of(sharing: AnySharing) -> int:
+    """How many containers a device plugin puts on one card or MIG instance."""
+    return (sharing.clients or 1) if isinstance(sharing, TimeSlicing | Mps | Mig) else 1
+
+
+def isolation_of(sharing: AnySharing) -> str:
+    if isinstance(sharing, Mig) and sharing.clients:
+        return f"{sharing.guarantees}; none between the pods on one instance"
+    return sharing.guarantees.replace("as `isolation` says", getattr(sharing, "isolation", ""))
+
+
+def instances_of(sharing: Mig, gpu: Gpu) -> Mapping[str, int]:
+    """The MIG instances on one card, for sharing that `check_sharing` has passed."""
+    if sharing.profile:
+        return {sharing.profile: gpu.mig_profiles[sharing.profile].most}
+    return sharing.layout or {}
+
+
+def check_sharing(sharing: AnySharing, gpu: Gpu | None) -> Iterator[Finding]:
+    """What holds wherever the card is, and whatever shares it."""
+    if isinstance(sharing, TimeSlicing | Mps | Mig) and sharing.clients in (0, 1):
+        remove = "clients" if isinstance(sharing, Mig) else "sharing"
+        yield codes.SHARING.at(
+            "clients",
+            message=f"clients is {sharing.clients}, and device plugins need at least 2",
+            fix=f"raise it to 2 or more, or remove {remove}",
+        )
+    if not isinstance(sharing, Mig):
+        return
+    if (sharing.profile is None) == (sharing.layout is None):
+        yield codes.SHARING.at(
+            "profile",
+            message="MIG takes either a profile or a layout",
+            fix="write one of them, as in profile: 1g.10gb or layout: {1g.10gb: 2, 3g.40gb: 1}",
+        )
+    elif gpu:
+        yield from _check_mig(sharing, gpu)
+
+
+def _check_mig(sharing: Mig, gpu: Gpu) -> Iterator[Finding]:
+    profiles = gpu.mig_profiles
+    if not gpu.catalogued:
+        if sharing.profile:
+            yield codes.SHARING.at(
+                "profile",
+                message=f"gpustack does not know how many {sharing.profile} fit on a {gpu.name}",
+                fix=f"say so with layout: {{{sharing.profile}: COUNT}}",
+            )
+        return
+    if not profiles:
+        able = listed((each.name for each in CATALOGUE.values() if each.mig_profiles), "and")
+        yield codes.SHARING.at(
+            "mode",
+            message=f"the {gpu.name} has no MIG; the {able} do",
+            fix="use mode: time-slicing or mps, or one of those GPUs",
+        )
+        return
+    key = "profile" if sharing.profile else "layout"
+    names = [sharing.profile] if sharing.profile else list(sharing.layout or ())
+    unknown = [name for name in names if name not in profiles]
+    for name in unknown:
+        yield codes.SHARING.at(
+            key, message=f"the {gpu.name} has no profile {name}", fix=suggest(name, profiles)
+        )
+    if sharing.layout and not unknown and not mig.fits(profiles, sharing.layout):
+        wanted = listed((f"{count} x {name}" for name, count in sharing.layout.items()), "and")
+        most = listed(f"{profiles[name].most} x {name}" for name in sharing.layout)
+        yield codes.SHARING.at(
+            key,
+            message=f"{wanted} do not fit one {gpu.name}: each needs memory slices of its own",
+            fix=f"remove an instance; the card is full with {most}",
+        )
