@@ -39,6 +39,7 @@ class Calls:
         self._lock = threading.Lock()
         self._running: set[threading.Event] = set()
         self._cancelled = False
+        self._said: set[tuple[str, str]] = set()
 
     def configure(self, config: Properties, secrets: set[str]) -> None:
         self._config, self._config_secrets = config, secrets
@@ -76,6 +77,12 @@ class Calls:
     def _log(self, urn: str, level: Level, message: str) -> None:
         if self._engine is None:
             return
+        if level != "progress":
+            # The engine checks a resource twice when it replaces it.
+            with self._lock:
+                if (urn, message) in self._said:
+                    return
+                self._said.add((urn, message))
         request = engine_pb2.LogRequest(
             severity=engine_pb2.WARNING if level == "warning" else engine_pb2.INFO,
             message=message,

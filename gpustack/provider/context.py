@@ -12,7 +12,7 @@ from .values import Properties
 
 DEFAULT_TIMEOUT = 20 * 60.0
 
-Level = Literal["progress", "warning"]
+Level = Literal["progress", "info", "warning"]
 _T = TypeVar("_T")
 
 
@@ -27,6 +27,7 @@ class Context:
     cancelled: threading.Event = dataclasses.field(default_factory=threading.Event)
     log: Callable[[Level, str], None] = lambda level, message: None
     recorded: tuple[str, Properties] | None = dataclasses.field(default=None, repr=False)
+    adopted: str | None = None
     _started: float = dataclasses.field(default_factory=time.monotonic, init=False)
 
     @property
@@ -43,8 +44,12 @@ class Context:
         """Shows a passing status beside the resource."""
         self.log("progress", message)
 
+    def info(self, message: str) -> None:
+        """Adds a note to the diagnostics. From `check` and `diff`, it shows in a preview."""
+        self.log("info", message)
+
     def warn(self, message: str) -> None:
-        """Adds a warning to the deployment's diagnostics."""
+        """Like `info`, as a warning."""
         self.log("warning", message)
 
     def record(self, id: str, state: Properties) -> None:
@@ -53,6 +58,12 @@ class Context:
         The next deployment calls `update` to finish the work, also with unchanged inputs.
         """
         self.recorded = (id, copy.deepcopy(state))
+
+    def adopt(self, id: str, state: Properties) -> None:
+        """Like `record`, for a resource that `create` found with its own mark on it."""
+        self.record(id, state)
+        self.adopted = id
+        self.info(f"adopted {id}, which an earlier deployment made")
 
 
 def wait_until(

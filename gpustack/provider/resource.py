@@ -4,6 +4,7 @@ import abc
 from collections.abc import Callable, Collection
 from typing import ClassVar, NamedTuple
 
+from . import marks
 from .context import DEFAULT_TIMEOUT, Context
 from .diff import Diff, diff_inputs
 from .errors import ProviderError
@@ -44,6 +45,14 @@ class ResourceType(abc.ABC):
     """Outputs that no update changes. They stay known in its preview."""
     timeout: ClassVar[float] = DEFAULT_TIMEOUT
     """Seconds for one call, unless the resource has `custom_timeouts`."""
+
+    def mark(self, context: Context, inputs: Properties) -> str:
+        """A text to put on the resource in the very request that makes it, as a tag or a note.
+
+        It derives from the URN and the `replace_on` inputs. So a `create` that finds it has found
+        the work of an earlier one that crashed, and may `context.adopt` that and nothing else.
+        """
+        return marks.mark(context.urn, inputs, self.replace_on)
 
     def check(self, context: Context, old_inputs: Properties, inputs: Properties) -> Properties:
         """Returns the inputs with their defaults, or raises `InputError` with every fault."""

@@ -37,6 +37,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         self._functions = functions
         self._check_config = check_config
         self._calls = calls
+        self._adopted: set[tuple[str, str | None]] = set()
 
     def GetPluginInfo(
         self, request: empty_pb2.Empty, context: grpc.ServicerContext
@@ -123,6 +124,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
             else:
                 call.inputs = call.codec.decode(request.properties)
                 id, state = resource.create(call.context, inputs)
+                self._adopted.add((request.urn, call.context.adopted))
             return provider_pb2.CreateResponse(id=id, properties=call.codec.encode(state))
 
     def Read(
@@ -157,6 +159,13 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
     ) -> empty_pb2.Empty:
         with self._open(context, request.urn, request.timeout) as call:
             state, inputs = _decode(call, request.properties, request.old_inputs)
+            if (request.urn, request.id) in self._adopted:
+                # A forced replacement has the same mark, so its create adopted the original.
+                call.context.warn(
+                    f"kept {request.id}, because its replacement is the same resource; "
+                    "to make it anew, set the option delete_before_replace and replace it again"
+                )
+                return empty_pb2.Empty()
             self._resource(request.urn).delete(call.context, request.id, state, inputs)
             return empty_pb2.Empty()
 

@@ -24,6 +24,8 @@ _UNKNOWN_MARKERS = frozenset(
         "dd056dcd-154b-4c76-9bd3-c8f88648b5ff",  # object
     }
 )
+# A shorter secret turns up inside other text by chance.
+_SHORTEST_EMBEDDED = 6
 
 
 class _Unknown(enum.Enum):
@@ -70,7 +72,7 @@ class Codec:
         for name, value in properties.items():
             if value is None:
                 continue
-            secret = name in self._names or not self.texts.isdisjoint(_strings(value))
+            secret = name in self._names or any(map(self._reveals, _strings(value)))
             encoded = _encode(value)
             struct[name] = {_SIGNATURE: _SECRET, "value": encoded} if secret else encoded
         return struct
@@ -86,6 +88,11 @@ class Codec:
             for form in dict.fromkeys((text, repr(text)[1:-1], json.dumps(text)[1:-1])):
                 message = message.replace(form, "[secret]")
         return message
+
+    def _reveals(self, text: str) -> bool:
+        return text in self.texts or any(
+            len(secret) >= _SHORTEST_EMBEDDED and secret in text for secret in self.texts
+        )
 
     def _decode(self, name: str, value: struct_pb2.Value) -> Any:
         match value.WhichOneof("kind"):
