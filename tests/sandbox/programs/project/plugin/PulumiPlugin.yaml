@@ -1,0 +1,3 @@
+runtime:
+  name: python
+  options: {toolchain: pip, virtualenv: ../env}
