@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sysconfig
 import venv
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import gpustack
+from gpustack.provider import Context, wait_until
 from gpustack.sandbox import programs
 
 pytestmark = pytest.mark.engine
@@ -43,18 +45,24 @@ def pulumi(project, tmp_path):
         "PULUMI_DISABLE_REGISTRY_RESOLVE": "true",
     }
 
-    def run(*arguments, fault="", fails=False):
-        result = subprocess.run(
+    def run(*arguments, fault="", fails=False, interrupt_when=None):
+        with subprocess.Popen(
             ["pulumi", "--non-interactive", *arguments],
             cwd=project,
             env=env | {"FAULT": fault},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=120,
-        )
-        assert bool(result.returncode) == fails, result.stdout
-        return result.stdout
+        ) as process:
+            try:
+                if interrupt_when:
+                    wait_until(Context(timeout=120), interrupt_when, "the plugin", interval=0.1)
+                    process.send_signal(signal.SIGINT)
+                output, _ = process.communicate(timeout=120)
+            finally:
+                process.kill()
+        assert bool(process.returncode) == fails, output
+        return output
 
     run("stack", "init", "dev")
     return run
@@ -89,10 +97,14 @@ def test_the_life_cycle_of_a_plugins_resource(pulumi, project, tmp_path):
     pulumi("destroy", "--skip-preview")
     assert list(notes.iterdir()) == []
 
+    output = pulumi("up", "--skip-preview", fault="slow", fails=True, interrupt_when=note.exists)
+    assert "cancelled while waiting for ink" in output
+    assert json.loads(pulumi("stack", "export"))["deployment"]["resources"][-1]["id"] == str(note)
+
 
 def test_how_a_program_fails(pulumi, project):
     output = pulumi("preview", fault="expected", fails=True)
-    assert output.count("error: three mistakes in the spec") == 1
+    assert output.partition("Diagnostics:")[2].count("error: three mistakes in the spec") == 1
     assert "Traceback" not in output
 
     output = pulumi("preview", fault="bug", fails=True)

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from gpustack.provider import Created, Found, ProviderError, ResourceType, serve
+from gpustack.provider import Created, Found, ProviderError, ResourceType, serve, wait_until
 
 
 class Note(ResourceType):
@@ -18,8 +18,11 @@ class Note(ResourceType):
         path = Path(inputs["folder"], self.mark(context, inputs))
         (context.adopt if path.exists() else context.record)(str(path), inputs)
         path.touch()
-        if os.environ.get("FAULT") == "halfway":
-            raise ProviderError(f"cannot write {inputs['text']}")
+        match os.environ.get("FAULT"):
+            case "halfway":
+                raise ProviderError(f"cannot write {inputs['text']}")
+            case "slow":
+                wait_until(context, lambda: None, "ink", timeout=60)
         return Created(str(path), self.update(context, str(path), {}, {}, inputs))
 
     def read(self, context, id, state, inputs):
