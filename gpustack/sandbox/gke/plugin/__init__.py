@@ -1,0 +1,13 @@
+"""Plays `pulumi-resource-gcp` against the sandbox's GKE. Started for every Pulumi command, so it
+imports neither Google's API types nor the Pulumi SDK for Google Cloud.
+"""
+
+from gpustack.provider import ResourceType
+
+from .cluster import Cluster
+from .node_pool import NodePool
+
+RESOURCES: dict[str, ResourceType] = {
+    "gcp:container/cluster:Cluster": Cluster(),
+    "gcp:container/nodePool:NodePool": NodePool(),
+}
