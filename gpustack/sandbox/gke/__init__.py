@@ -7,9 +7,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Gke"]
 
-UNPROTECTED = "GPUSTACK_SANDBOX_UNPROTECTED"
-"""With this variable set, the plugin deletes a cluster in spite of its deletion protection."""
-
 
 def __getattr__(name: str) -> object:
     # Lazy, so that the plugin below this package starts without Google's API types.

@@ -7,7 +7,7 @@ import sys
 from ..control_plane import Admission
 from ..errors import SandboxError
 from ..world import Config, StandIn, World
-from . import UNPROTECTED, existing
+from . import existing
 from .api import Api
 from .clusters import Pool
 from .defaults import ControlPlane
@@ -41,9 +41,6 @@ class Gke(StandIn):
         self._read_description()
         kept = {k: v for k, v in config.items() if k in _KEPT_SETTINGS or not k.startswith("gcp:")}
         return kept | {f"gcp:{key}": value for key, value in self.api.provider_config.items()}
-
-    def lift_protection(self) -> None:
-        self.world.environment[UNPROTECTED] = "true"
 
     def leftovers(self) -> list[str]:
         found = {}

@@ -1,13 +1,11 @@
 """`gcp.container.Cluster`."""
 
-import os
 import re
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from gpustack.provider import UNKNOWN, Context, Created, Properties, ProviderError, is_known
 
-from .. import UNPROTECTED
 from . import node_config
 from .bridged import Bridged, differs, setting
 from .client import Client
@@ -170,7 +168,7 @@ class Cluster(Bridged):
         return self.current(context, id, inputs)
 
     def delete(self, context: Context, id: str, state: Properties, inputs: Properties) -> None:
-        if state.get("deletionProtection", True) and UNPROTECTED not in os.environ:
+        if state.get("deletionProtection", True):
             raise ProviderError(
                 "Cannot destroy cluster because deletion_protection is set to true. "
                 "Set it to false to proceed with cluster deletion."
