@@ -9,7 +9,7 @@ __all__ = ["Gke"]
 
 
 def __getattr__(name: str) -> object:
-    # Lazy, so that the plugin below this package starts without Google's API types.
+    # Lazy, so that the plugin below this package starts without the rest of the sandbox.
     if name != "Gke":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from .stand_in import Gke

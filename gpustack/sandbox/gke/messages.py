@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from google.cloud import container_v1beta1
 from google.protobuf import json_format
 
 from .. import server
+from .api_types import message_type
 
 Json = dict[str, Any]
 
@@ -42,13 +42,8 @@ def error_reply(refusal: server.Refusal) -> server.Reply:
     return server.Reply({"error": error}, refusal.status)
 
 
-def descriptor(message: str) -> Any:
-    """The protobuf description of one of the API's types."""
-    return getattr(container_v1beta1, message).pb().DESCRIPTOR
-
-
 def fields(message: str) -> set[str]:
-    return {field.json_name for field in descriptor(message).fields}
+    return {field.json_name for field in message_type(message).DESCRIPTOR.fields}
 
 
 def conform(message: str, body: object) -> Json:
@@ -59,7 +54,7 @@ def conform(message: str, body: object) -> Json:
     if not isinstance(body, dict):
         raise Refusal("Invalid JSON payload received. Root element must be a message.")
     try:
-        parsed = json_format.ParseDict(body, getattr(container_v1beta1, message).pb()())
+        parsed = json_format.ParseDict(body, message_type(message)())
     except json_format.ParseError as error:
         reason = str(error).partition("\n")[0]  # The rest lists every field of the type.
         raise Refusal(f"Invalid JSON payload received. {reason}") from None
