@@ -1,0 +1,93 @@
+"""The machines that stand-ins bring into the cluster, and the device plugins on them."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+
+@dataclasses.dataclass(frozen=True)
+class Taint:
+    """A node's taint, in the spelling of Kubernetes."""
+
+    key: str
+    value: str = ""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] = "NoSchedule"
+
+
+@dataclasses.dataclass(frozen=True)
+class Card:
+    """One physical GPU."""
+
+    model: str
+    memory_mib: int | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Machine:
+    """A computer, as its kubelet registers it. `cpu` and `memory` are what pods may use."""
+
+    name: str
+    cpu: str = "4"
+    memory: str = "16Gi"
+    labels: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    cards: tuple[Card, ...] = ()
+    provider_id: str | None = None
+    max_pods: int = 110
+    ephemeral_storage: str = "100Gi"
+
+
+def _allow(resource: str, count: int) -> None:
+    return None
+
+
+@dataclasses.dataclass(frozen=True)
+class DevicePlugin:
+    """What a node offers to pods beyond CPU and memory."""
+
+    resources: Mapping[str, int]
+    """What the node advertises, such as `{"nvidia.com/gpu": 8}`."""
+    refuse: Callable[[str, int], str | None] = _allow
+    """Asked for each container of a bound pod, with a resource and how many it wants of it.
+
+    An answer fails the pod with `UnexpectedAdmissionError` and that message.
+    """
+
+    def objection(self, pod: Mapping[str, Any]) -> str | None:
+        """Why this plugin cannot give the pod its devices, if it cannot."""
+        for container in containers(pod):
+            for resource, count in device_limits(container).items():
+                if resource in self.resources and (message := self.refuse(resource, count)):
+                    return message
+        return None
+
+
+def containers(pod: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """A pod's containers, in the order they start."""
+    return [*pod["spec"].get("initContainers", []), *pod["spec"]["containers"]]
+
+
+def device_limits(container: Mapping[str, Any]) -> dict[str, int]:
+    """The extended resources that a container asks for."""
+    limits = container.get("resources", {}).get("limits", {})
+    counts = {name: whole_number(value) for name, value in limits.items() if is_device(name)}
+    return {name: count for name, count in counts.items() if count}
+
+
+def is_device(resource: str) -> bool:
+    """Whether a resource comes from a device plugin rather than from Kubernetes itself."""
+    return "/" in resource and "kubernetes.io/" not in resource
+
+
+_SUFFIXES: dict[str, int] = {
+    **{f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", 1)},
+    **{letter: 1000**power for power, letter in enumerate("kMGTPE", 1)},
+}
+
+
+def whole_number(quantity: str) -> int:
+    """Read a count as the API server stores it, which for 1000 is `1k`."""
+    for suffix, factor in _SUFFIXES.items():
+        if quantity.endswith(suffix):
+            return int(quantity.removesuffix(suffix)) * factor
+    return int(float(quantity))

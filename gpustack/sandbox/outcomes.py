@@ -1,0 +1,165 @@
+"""Reads from the cluster what became of a workload's pods."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Collection
+
+from .kube import Kube, Object
+from .pod_status import condition
+
+_REVISION = "deployment.kubernetes.io/revision"
+# Up to here a refusal only names the pod, and differently for each attempt.
+_PREAMBLE = re.compile(r'^.*?[Pp]ods? "[^"]*" is (forbidden|invalid): ', re.DOTALL)
+
+
+@dataclasses.dataclass(frozen=True)
+class Workload:
+    """What became of the pods that one object wants."""
+
+    kind: str
+    namespace: str
+    name: str
+    running: int = 0
+    pending: int = 0
+    """Admitted, but on no node."""
+    refused: int = 0
+    """Not admitted, by a quota, a policy or validation."""
+    failed: int = 0
+    """Given a node, which then rejected them."""
+    reasons: tuple[str, ...] = ()
+
+
+def makes_pods(manifest: Object) -> bool:
+    """Whether an object is a pod, or has a controller that starts pods right away."""
+    return (manifest["apiVersion"], manifest["kind"]) in {
+        ("v1", "Pod"),
+        ("v1", "ReplicationController"),
+        ("apps/v1", "DaemonSet"),
+        ("apps/v1", "Deployment"),
+        ("apps/v1", "ReplicaSet"),
+        ("apps/v1", "StatefulSet"),
+        ("batch/v1", "Job"),
+    }
+
+
+def replicas(manifest: Object) -> int:
+    """How many pods an object wants at once. Takes one that the API server found invalid, too."""
+    spec = manifest["spec"] if isinstance(manifest.get("spec"), dict) else {}
+
+    def count(key: str, default: int) -> int:
+        value = spec.get(key)
+        return value if type(value) is int and value >= 0 else default
+
+    if manifest["kind"] == "Job":
+        return min(count("parallelism", 1), count("completions", count("parallelism", 1)))
+    return count("replicas", 1)
+
+
+class Survey:
+    """One look at one namespace."""
+
+    def __init__(
+        self, kube: Kube, namespace: str, nodes: Collection[str], schedulers: Collection[str]
+    ) -> None:
+        self._kube = kube
+        self._namespace = namespace
+        self._nodes = nodes
+        self._schedulers = schedulers
+
+    def outcome(self, live: Object) -> tuple[Workload, bool]:
+        """A workload's counts, and whether every one of its pods is accounted for."""
+        kind, status = live["kind"], live.get("status", {})
+        wanted = status.get("desiredNumberScheduled", 0) if kind == "DaemonSet" else replicas(live)
+        owner = self._replica_set(live) if kind == "Deployment" else live
+        pods = [live] if kind == "Pod" else self._pods_of(owner)
+        running = sum(pod["status"]["phase"] in ("Running", "Succeeded") for pod in pods)
+        result = Workload(kind, self._namespace, live["metadata"]["name"], running)
+
+        failures = [
+            p["status"].get("message", "") for p in pods if p["status"]["phase"] == "Failed"
+        ]
+        if failures and running < wanted:
+            # Its controller replaces them as fast as they fail, so no other count holds still.
+            return _with(result, failures, failed=wanted - running), True
+
+        waits = [self._wait(pod) for pod in pods if pod["status"]["phase"] == "Pending"]
+        reasons = [wait for wait in waits if wait]
+        missing = max(wanted - running - len(waits), 0)
+        seen = kind in ("Pod", "Job") or (
+            status.get("observedGeneration", 0) >= live["metadata"]["generation"]
+        )
+        decided = seen and all(waits) and not any(map(_is_stopping, self._pods))
+        if live["spec"].get("suspend") or (live["spec"].get("paused") and missing):
+            return _with(result, ["it is suspended or paused"], pending=missing), True
+        if missing and owner and (refusal := self._refusal(owner)):
+            return _with(result, [refusal, *reasons], pending=len(waits), refused=missing), decided
+        # These two start further pods only once the earlier ones are ready.
+        held_back = bool(waits) and kind in ("StatefulSet", "Deployment")
+        complete = held_back or not missing
+        return _with(result, reasons, pending=len(waits) + missing), decided and complete
+
+    def _wait(self, pod: Object) -> str | None:
+        """Why a pod stays pending, or None if it is still on its way."""
+        if node := pod["spec"].get("nodeName"):
+            return None if node in self._nodes else f"there is no node named {node}"
+        if pod["status"].get("nominatedNodeName"):
+            return None
+        if (scheduled := condition(pod, "PodScheduled")) and scheduled["status"] == "False":
+            message: str = scheduled.get("message", "it cannot be scheduled")
+            return re.split(r" (?:no new claims to deallocate|preemption:)", message)[0]
+        if (scheduler := pod["spec"]["schedulerName"]) not in self._schedulers:
+            return f"no scheduler named {scheduler} runs in this cluster"
+        return None
+
+    def _refusal(self, owner: Object) -> str | None:
+        if failure := condition(owner, "ReplicaFailure"):
+            return _PREAMBLE.sub("", failure["message"])
+        if "replicas" in owner.get("status", {}) and owner.get("kind") != "StatefulSet":
+            return None  # It would have that condition, and its events may be out of date.
+        events = self._kube.items(
+            f"/api/v1/namespaces/{self._namespace}/events",
+            fieldSelector=f"involvedObject.uid={owner['metadata']['uid']},reason=FailedCreate",
+        )
+        return _PREAMBLE.sub("", events[-1]["message"]) if events else None
+
+    def _replica_set(self, deployment: Object) -> Object | None:
+        revision = deployment["metadata"].get("annotations", {}).get(_REVISION)
+        for candidate in self._replica_sets:
+            annotations = candidate["metadata"].get("annotations", {})
+            if _owns(deployment, candidate) and annotations.get(_REVISION) == revision:
+                return candidate
+        return None
+
+    def _pods_of(self, owner: Object | None) -> list[Object]:
+        return [
+            pod
+            for pod in self._pods
+            if owner and _owns(owner, pod) and "deletionTimestamp" not in pod["metadata"]
+        ]
+
+    @functools.cached_property
+    def _pods(self) -> list[Object]:
+        return self._kube.items(f"/api/v1/namespaces/{self._namespace}/pods")
+
+    @functools.cached_property
+    def _replica_sets(self) -> list[Object]:
+        return self._kube.items(f"/apis/apps/v1/namespaces/{self._namespace}/replicasets")
+
+
+def _with(
+    result: Workload, reasons: list[str], *, pending: int = 0, refused: int = 0, failed: int = 0
+) -> Workload:
+    distinct = tuple(sorted(set(reasons)))
+    return dataclasses.replace(
+        result, pending=pending, refused=refused, failed=failed, reasons=distinct
+    )
+
+
+def _owns(owner: Object, child: Object) -> bool:
+    references = child["metadata"].get("ownerReferences", [])
+    return any(reference["uid"] == owner["metadata"]["uid"] for reference in references)
+
+
+def _is_stopping(pod: Object) -> bool:
+    return bool(pod["metadata"].get("deletionGracePeriodSeconds"))

@@ -1,0 +1,97 @@
+"""What a stand-in is given, and what it gives back."""
+
+import contextlib
+import dataclasses
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from .certificates import Authority
+from .control_plane import Admission
+from .kube import ApiServer, Kube
+from .kubelet import Kubelet
+from .processes import Processes
+
+Config = dict[str, Any]
+
+
+@dataclasses.dataclass
+class World:
+    """The parts of one rehearsal that its stand-ins share."""
+
+    spec: Config
+    """The current description: `cluster`, `pools`, `tenants` and `software`, in camelCase.
+
+    A stand-in reads it only for what exists before any deployment: hardware, and whatever is
+    marked `create: false`.
+    """
+    folder: Path
+    """Temporary, and removed with the rehearsal."""
+    authority: Authority
+    """The one certificate authority that the rehearsal's programs trust."""
+    api: ApiServer
+    kube: Kube
+    """A client with every permission."""
+    kubelet: Kubelet
+    processes: Processes
+    environment: dict[str, str]
+    """All that Pulumi and COMMAND see. Stand-ins add their variables to it."""
+    cleanup: contextlib.ExitStack
+    """Unwound when the rehearsal ends, after the stack is destroyed."""
+    schedulers: set[str] = dataclasses.field(default_factory=lambda: {"default-scheduler"})
+    """The schedulers at work. A stand-in that starts another adds its name."""
+
+    def check(self) -> None:
+        """Raise if a part of the sandbox has failed."""
+        self.processes.check()
+        self.kubelet.check()
+
+    def add_executable(self, name: str, command: Sequence[str | Path]) -> Path:
+        """Put `name` on the rehearsal's PATH. It runs `command`, followed by its own arguments."""
+        return write_launcher(self.folder / "bin" / name, command)
+
+    def add_plugin(self, name: str, version: str, command: Sequence[str | Path]) -> Path:
+        """Install `command` as the resource plugin that an SDK of that name and version wants."""
+        folder = self.plugin_folder(name, version)
+        return write_launcher(folder / f"pulumi-resource-{name}", command)
+
+    def plugin_folder(self, name: str, version: str) -> Path:
+        """Where the engine looks for a resource plugin."""
+        return Path(self.environment["PULUMI_HOME"], "plugins", f"resource-{name}-v{version}")
+
+
+class StandIn:
+    """Plays a platform, or software on it. Made and started once the API server is up."""
+
+    admission: ClassVar[Admission] = Admission()
+    """What this platform's API servers enforce beyond the defaults of Kubernetes."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+
+    def start(self) -> None:
+        """Start servers, install plugins and set variables. Register clean-up with the world."""
+
+    def rewrite(self, config: Config) -> Config:
+        """Point a stack's config at this stand-in.
+
+        Keys are Pulumi's, such as `gpustack:cluster` or `gcp:project`. `config` is a copy, which
+        may be changed and returned. Called after `start`, and whenever the description changes.
+        """
+        return config
+
+    def lift_protection(self) -> None:
+        """Turn off deletion protection that the service itself holds, before the teardown."""
+
+    def leftovers(self) -> list[str]:
+        """Name what a deployment made and is still there, as in `node pool t4`."""
+        return []
+
+
+def write_launcher(path: Path, command: Sequence[str | Path]) -> Path:
+    """Write an executable that replaces itself with `command`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n', encoding="utf-8")
+    path.chmod(0o755)
+    return path
