@@ -85,6 +85,8 @@ class Survey:
 
         waits = [self._wait(pod) for pod in pods if pod["status"]["phase"] == "Pending"]
         reasons = [wait for wait in waits if wait]
+        if kind == "Deployment" and (earlier := self._earlier_pods(live, owner)):
+            reasons.append(f"the rollout is stuck, with {earlier} left of an earlier revision")
         missing = max(wanted - running - len(waits), 0)
         seen = kind in ("Pod", "Job") or (
             status.get("observedGeneration", 0) >= live["metadata"]["generation"]
@@ -130,6 +132,10 @@ class Survey:
             if _owns(deployment, candidate) and annotations.get(_REVISION) == revision:
                 return candidate
         return None
+
+    def _earlier_pods(self, deployment: Object, current: Object | None) -> int:
+        earlier = [s for s in self._replica_sets if _owns(deployment, s) and s is not current]
+        return sum(len(self._pods_of(replica_set)) for replica_set in earlier)
 
     def _pods_of(self, owner: Object | None) -> list[Object]:
         return [

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from .errors import DeploymentError
 from .processes import Finished, Processes
 
 _TIMEOUT = 30 * 60
+# Steps under way, which Pulumi repeats, and its advice on a stack that is about to vanish.
+_NOISE = re.compile(r"^\s*$|ing \(\d+s\)\s*$|^The resources in the stack|^If you want to remove")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,6 +57,18 @@ class PulumiCli:
             self.processes.check()
             raise DeploymentError(f"pulumi {arguments[0]} failed", finished.stdout, finished.stderr)
         return finished
+
+    def update(
+        self, command: str, *arguments: str, check: bool, report: Callable[[str], None]
+    ) -> Finished:
+        """Run `up`, `refresh` or `destroy` with no preview, and report each step that ends."""
+
+        def follow(line: str) -> None:
+            if not _NOISE.search(line):
+                report(line.rstrip())
+
+        flags = ["--yes", "--skip-preview", "--suppress-outputs", "--suppress-progress"]
+        return self.run(command, *flags, *arguments, check=check, on_line=follow)
 
     def read(self, *arguments: str) -> dict[str, Any]:
         """Run a command that prints a JSON object."""

@@ -191,8 +191,7 @@ class Rehearsal:
         return write_launcher(self.world.folder / "shell", ["env", "-i", *variables, *enter])
 
     def _update(self, command: str, arguments: Sequence[str], check: bool) -> Finished:
-        flags = ["--yes", "--skip-preview", "--suppress-outputs", "--suppress-progress"]
-        finished = self._pulumi.run(command, *flags, *arguments, check=check, on_line=self._report)
+        finished = self._pulumi.update(command, *arguments, check=check, report=self._report)
         self.world.check()
         return finished
 

@@ -113,6 +113,14 @@ def test_a_quota_refuses_pods(rehearsal, kind):
     assert result.reasons[0].startswith("exceeded quota: gpus")
 
 
+def test_a_rollout_at_a_full_quota_is_stuck(rehearsal):
+    rehearsal.apply("small", workload("Deployment", 1))
+    (result,) = rehearsal.apply("small", workload("Deployment", 1, hostname="changed"))
+
+    assert counts(result) == (0, 0, 1, 0)
+    assert "the rollout is stuck, with 1 left of an earlier revision" in result.reasons
+
+
 def test_pods_beyond_the_capacity_are_pending(rehearsal):
     (result,) = rehearsal.apply("large", workload("Deployment", 5))
 
