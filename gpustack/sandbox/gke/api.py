@@ -10,8 +10,9 @@ from .defaults import ControlPlane
 from .hardware import Hardware
 from .messages import Json, Refusal, conform, error_reply
 
+# pulumi-gcp wraps the beta provider. The other one calls v1, which the beta types cover.
 _CONTAINER = re.compile(
-    r"/v1beta1/(?P<parent>projects/(?P<project>[^/]+)/locations/(?P<location>[^/]+))"
+    r"/v1(?:beta1)?/(?P<parent>projects/(?P<project>[^/]+)/locations/(?P<location>[^/]+))"
     r"/(?P<collection>clusters|operations)(?:/(?P<name>[^/:]+))?"
     r"(?P<pools>/nodePools(?:/(?P<pool>[^/:]+))?)?(?P<verb>:\w+)?"
 )

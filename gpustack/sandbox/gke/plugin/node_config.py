@@ -61,7 +61,7 @@ def _paths(names: str) -> list[str]:
 
 REPLACE_ON = _paths(
     "guestAccelerators spot preemptible flexStart maxRunDuration reservationAffinity metadata "
-    "shieldedInstanceConfig serviceAccount oauthScopes minCpuPlatform localSsdCount gvnic "
+    "shieldedInstanceConfig serviceAccount oauthScopes minCpuPlatform localSsdCount "
     "bootDiskKmsKey ephemeralStorageConfig ephemeralStorageLocalSsdConfig localNvmeSsdBlockConfig "
     "advancedMachineFeatures secondaryBootDisks sandboxConfig soleTenantConfig nodeGroup "
     "localSsdEncryptionMode enableConfidentialStorage hostMaintenancePolicy"
