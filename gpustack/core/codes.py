@@ -1,6 +1,11 @@
 """The kinds of finding that more than one platform or layer reports."""
 
-from .findings import Code
+from collections.abc import Iterable, Iterator
+
+from pydantic import BaseModel
+from pydantic.alias_generators import to_camel
+
+from .findings import Code, Finding
 
 UNREADABLE = Code("unreadable", "error", "A file is missing, or is not YAML that Pulumi reads.")
 UNKNOWN_KEY = Code("unknown-key", "error", "A key that gpustack does not know.")
@@ -22,3 +27,9 @@ UNKNOWN_MACHINE = Code(
     "unknown-machine", "warning", "A machine type outside the catalogue is taken on trust."
 )
 NO_EFFECT = Code("no-effect", "warning", "A setting does nothing where it stands.")
+
+
+def without_effect(model: BaseModel, fields: Iterable[str], reason: str) -> Iterator[Finding]:
+    """A warning for each of the fields that the user has set."""
+    for key in (to_camel(field) for field in fields if field in model.model_fields_set):
+        yield NO_EFFECT.at(key, message=f"{key} does nothing, because {reason}", fix="remove it")

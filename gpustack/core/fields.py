@@ -40,12 +40,8 @@ def _whole(value: object) -> object:
 
 def _quantity(what: str, example: str, fits: Callable[[str], bool]) -> BeforeValidator:
     def check(value: object) -> object:
-        try:
-            if isinstance(value, str | int | float) and units.parse(value) >= 0:
-                if fits(str(value)):
-                    return value
-        except ValueError:
-            pass
+        if isinstance(value, str | int | float) and units.is_quantity(value) and fits(str(value)):
+            return value
         raise refuse(f"{shown(value)} is not {what}", f"write {example}")
 
     return BeforeValidator(check)

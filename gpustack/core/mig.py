@@ -29,7 +29,14 @@ def _once(profiles: Mapping[str, Profile], *variants: str) -> dict[str, Profile]
     return {name: Profile(base.starts, base.width, 1) for name, base in bases.items()}
 
 
-_SEVEN = ((tuple(range(7)), 1), ((0, 2, 4, 6), 2), ((0, 2, 4), 2), ((0, 4), 4), ((0,), 4), ((0,), 8))
+_SEVEN = (
+    (tuple(range(7)), 1),
+    ((0, 2, 4, 6), 2),
+    ((0, 2, 4), 2),
+    ((0, 4), 4),
+    ((0,), 4),
+    ((0,), 8),
+)
 _FOUR = (((0, 1, 2, 3), 1), ((0, 2), 2), ((0,), 4))
 
 A100_40GB = _table("1g.5gb 1g.10gb 2g.10gb 3g.20gb 4g.20gb 7g.40gb", _SEVEN)

@@ -25,6 +25,8 @@ class NodeNeeds:
     """From the software to the platform."""
 
     labels: Mapping[str, str] = field(default_factory=dict)
+    native_plugin: bool = True
+    """Whether the platform's own device plugin may run. A node must have only one."""
 
 
 @dataclass(frozen=True, kw_only=True)

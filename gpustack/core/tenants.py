@@ -97,7 +97,7 @@ class TenantSpec(Model):
     labels: Labels = Field(default_factory=dict)
     """Labels on the namespace."""
     enforcement: Enforcement | None = None
-    """Whether admission guards refuse this tenant's pods or only warn; by default, as the cluster."""
+    """Whether admission guards refuse its pods or only warn; by default, as the cluster."""
     create: bool = True
     """With false, the namespace exists already and is never deleted."""
     protect: bool | None = None

@@ -54,3 +54,10 @@ def counted(count: float, noun: str) -> str:
     """`1 card`, `0.125 cards`."""
     number = f"{count:.3f}".rstrip("0").rstrip(".")
     return f"{number} {noun}{'s' * (number != '1')}"
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a user's text cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -25,6 +25,14 @@ def parse(quantity: str | float) -> Fraction:
     return value
 
 
+def is_quantity(value: str | float) -> bool:
+    try:
+        parse(value)
+    except ValueError:
+        return False
+    return True
+
+
 def canonical(quantity: str | float) -> str:
     """The spelling that the API server stores. Any other would show as drift."""
     value = Fraction(math.ceil(parse(quantity) * 1000), 1000)

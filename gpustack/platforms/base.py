@@ -1,0 +1,54 @@
+"""What the planner asks of a platform. Nothing here reaches a network or imports Pulumi."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from ..core.cluster import ClusterSpec
+from ..core.findings import Finding
+from ..core.nodes import Pool
+from ..core.offers import Offer
+from ..core.pools import PoolSpec
+
+if TYPE_CHECKING:
+    import pulumi
+
+    from .cluster import Cluster
+
+C = TypeVar("C", bound=ClusterSpec)
+P = TypeVar("P", bound=PoolSpec)
+
+
+class Platform(ABC, Generic[C, P]):
+    """A platform's models and rules. Findings are relative to the part that they are about.
+
+    A `cluster` of None means that the cluster's own keys have errors: rules that need it are
+    skipped, and the rest still run.
+    """
+
+    cluster_model: type[C]
+    pool_model: type[P]
+
+    @abstractmethod
+    def check_cluster(self, cluster: C, pools: Mapping[str, P]) -> Iterator[Finding]:
+        """The cluster's own rules."""
+
+    @abstractmethod
+    def check_pool(self, name: str, pool: P, cluster: C | None) -> Iterator[Finding]:
+        """The rules that hold however the pool's cards are shared."""
+
+    @abstractmethod
+    def describe(self, name: str, pool: P, cluster: C | None) -> Pool | None:
+        """The pool's hardware, or None where `check_pool` says why it is not known."""
+
+    def check_native(self, pool: Pool, spec: P) -> Iterator[Finding]:
+        """Further rules for a pool that the platform shares itself."""
+        return iter(())
+
+    def native_offer(self, pool: Pool) -> Offer:
+        """What such a pool offers. Called only for a mode in its facts' `native_modes`."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def deploy(self, name: str, cluster: C, opts: "pulumi.ResourceOptions") -> "Cluster[P]":
+        """Registers the cluster's component."""

@@ -1,0 +1,65 @@
+"""GKE, as the planner sees it."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from ...core.findings import Finding
+from ...core.nodes import NodeFacts, Pool
+from ...core.offers import NVIDIA_GPU, Offer
+from ...core.pools import Taint, node_range
+from ..base import Platform
+from . import cluster_rules, machines, pool_rules, sharing
+from .spec import GkeClusterSpec, GkePoolSpec
+
+if TYPE_CHECKING:
+    import pulumi
+
+    from .cluster import GkeCluster
+
+
+class Gke(Platform[GkeClusterSpec, GkePoolSpec]):
+    cluster_model = GkeClusterSpec
+    pool_model = GkePoolSpec
+
+    def check_cluster(
+        self, cluster: GkeClusterSpec, pools: Mapping[str, GkePoolSpec]
+    ) -> Iterator[Finding]:
+        return cluster_rules.check_cluster(cluster)
+
+    def check_pool(
+        self, name: str, pool: GkePoolSpec, cluster: GkeClusterSpec | None
+    ) -> Iterator[Finding]:
+        if cluster is None:
+            return pool_rules.check_pool(pool, None, None)
+        return pool_rules.check_pool(pool, cluster.location, cluster.node_zones)
+
+    def describe(self, name: str, pool: GkePoolSpec, cluster: GkeClusterSpec | None) -> Pool | None:
+        if not (hardware := machines.hardware_of(pool)):
+            return None
+        taints = [Taint(key=NVIDIA_GPU, value="present"), *pool.taints]
+        if pool.queued_provisioning:
+            taints.append(Taint(key="cloud.google.com/gke-queued", value="true"))
+        return Pool(
+            name=name,
+            gpu=hardware.gpu,
+            gpus_per_node=hardware.count,
+            nodes=node_range(pool.nodes),
+            sharing=pool.sharing,
+            facts=NodeFacts(os=pool.image, taints=tuple(taints), native_modes=sharing.MODES),
+        )
+
+    def check_native(self, pool: Pool, spec: GkePoolSpec) -> Iterator[Finding]:
+        return sharing.check_native(pool)
+
+    def native_offer(self, pool: Pool) -> Offer:
+        return sharing.native_offer(pool)
+
+    def deploy(
+        self, name: str, cluster: GkeClusterSpec, opts: "pulumi.ResourceOptions"
+    ) -> "GkeCluster":
+        from .cluster import GkeCluster
+
+        return GkeCluster(name, cluster, opts=opts)
+
+
+PLATFORM = Gke()

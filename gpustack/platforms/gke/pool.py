@@ -1,0 +1,65 @@
+"""The component of a GKE node pool with GPUs."""
+
+import pulumi
+from pulumi_gcp import container
+
+from ...component import Component, refuse_errors
+from ...core.findings import under
+from ...core.nodes import NodeNeeds
+from ..standalone import PoolParts
+from . import arguments, machines
+from .platform import PLATFORM
+from .pool_rules import check_pool
+from .spec import GkePoolSpec, is_zone
+
+
+class GkePool(Component, PoolParts):
+    """A GPU pool on any GKE Standard cluster.
+
+    The cluster should already have a pool without GPUs: GKE taints this one only then.
+    `pool_name` is the value of the nodes' `gpustack/pool` label; by default, `name`.
+    """
+
+    node_pool: container.NodePool | None
+    """None with `create: false`."""
+
+    def __init__(
+        self,
+        name: str,
+        spec: GkePoolSpec,
+        *,
+        cluster: pulumi.Input[str],
+        location: pulumi.Input[str],
+        project: pulumi.Input[str] | None = None,
+        service_account: pulumi.Input[str] | None = None,
+        pool_name: str | None = None,
+        needs: NodeNeeds | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        pool_name = pool_name or name
+        known = location if isinstance(location, str) else None
+        zones = spec.zones or ([known] if known and is_zone(known) else [])
+        findings = [*check_pool(spec, known, zones), *self._plan(PLATFORM, pool_name, spec, needs)]
+        refuse_errors(under(("pools", pool_name), findings))
+        hardware = machines.hardware_of(spec)
+        assert hardware, "check_pool has passed"
+        super().__init__("GkePool", name, opts)
+
+        self.node_pool = None
+        if spec.create:
+            # A reservation rarely has room for the old nodes and the new at once.
+            order = spec.replace or ("delete-first" if spec.reservation else "create-first")
+            self.node_pool = container.NodePool(
+                arguments.logical_name(name),
+                cluster=cluster,
+                location=location,
+                project=project,
+                **arguments.pool_arguments(
+                    pool_name, spec, hardware, zones, needs or NodeNeeds(), service_account
+                ),
+                opts=self.child(
+                    ignore_changes=arguments.POOL_DRIFT,
+                    delete_before_replace=order == "delete-first",
+                ),
+            )
+        self.register_outputs({})

@@ -1,0 +1,159 @@
+"""What a user writes for GKE."""
+
+import re
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field
+
+from ...core.cluster import KubernetesClusterSpec
+from ...core.fields import Count, Overrides, Text, Word, matching
+from ...core.model import Model, spelled
+from ...core.pools import Disk, NodePoolSpec, Nodes, Replace
+
+_REGION = r"[a-z]+-[a-z]+[0-9]+"
+_ZONE = rf"{_REGION}-[a-z][a-z0-9]*"
+
+Location: TypeAlias = Annotated[
+    str,
+    matching(f"{_REGION}|{_ZONE}", "location", "a region such as us-central1, or one of its zones"),
+]
+Zones: TypeAlias = Annotated[
+    list[Annotated[str, matching(_ZONE, "zone", "a zone such as us-central1-a")]],
+    Field(min_length=1),
+]
+Project: TypeAlias = Annotated[
+    str,
+    matching(
+        r"([a-z][-a-z0-9.]*:)?[a-z][-a-z0-9]{4,28}[a-z0-9]",
+        "project id",
+        "6 to 30 of a-z, 0-9 and -, starting with a letter",
+    ),
+]
+_MachineType: TypeAlias = Annotated[
+    str, matching(r"[a-z][a-z0-9]*(-[a-z0-9]+)+", "machine type", "a name such as n1-standard-4")
+]
+_ClusterName: TypeAlias = Annotated[
+    Text,
+    matching(
+        r"[a-z]([-a-z0-9]{0,38}[a-z0-9])?",
+        "GKE name",
+        "at most 40 of a-z, 0-9 and -, starting with a letter and not ending in -",
+    ),
+]
+_Email: TypeAlias = Annotated[str, matching(r"[^@\s]+@[^@\s]+", "address", "an email address")]
+_TAG = "at most 63 of a-z, 0-9, _ and -"
+_Tags: TypeAlias = dict[
+    Annotated[Text, matching(r"[a-z][-_a-z0-9]{0,62}", "tag", f"{_TAG}, starting with a letter")],
+    Annotated[Text, matching(r"[-_a-z0-9]{0,63}", "tag value", _TAG)],
+]
+_Channel: TypeAlias = Literal["rapid", "regular", "stable", "extended", "unspecified"]
+_Endpoint: TypeAlias = Literal["public", "private", "dns"]
+_Image: TypeAlias = Literal["cos", "ubuntu"]
+_Driver: TypeAlias = Literal["default", "latest"]
+
+
+def is_zone(location: object) -> bool:
+    return isinstance(location, str) and re.fullmatch(_ZONE, location) is not None
+
+
+def region_of(location: str) -> str:
+    return "-".join(location.split("-")[:2])
+
+
+class GkeSystemPool(Model):
+    """The nodes without GPUs, which run Kubernetes' own pods."""
+
+    machine_type: _MachineType = "e2-standard-4"
+    """A machine type without GPUs."""
+    nodes: Nodes | None = None
+    """The total over all zones, or `{min, max}`. By default, one in each zone."""
+    disk: Disk = Field(default_factory=Disk)
+    """The boot disk."""
+    overrides: Overrides = Field(default_factory=dict)
+    """Further arguments of `gcp.container.NodePool`."""
+
+
+class GkeClusterSpec(KubernetesClusterSpec):
+    """A GKE Standard cluster."""
+
+    platform: Literal["gke"] = "gke"
+    """Where the GPUs are."""
+    name: _ClusterName
+    """The cluster's name."""
+    project: Project
+    """The Google Cloud project."""
+    location: Location
+    """A region, or a zone for a cluster with one control plane."""
+    zones: Zones | None = None
+    """Where nodes run, unless their pool says otherwise."""
+    release_channel: Annotated[_Channel, spelled(_Channel, none="unspecified")] = "regular"
+    """How soon GKE upgrades the cluster."""
+    network: Word | None = None
+    """An existing VPC; by default, the project's `default`."""
+    subnets: Annotated[list[Word], Field(min_length=1, max_length=1)] | None = None
+    """The one existing subnet for the nodes."""
+    pod_range: Word | None = None
+    """A secondary range of the subnet, or a CIDR block for GKE to make one."""
+    service_range: Word | None = None
+    """The same, for services."""
+    private_nodes: bool = False
+    """Give nodes no public address. Images from outside Google then need Cloud NAT."""
+    endpoint: Annotated[_Endpoint, spelled(_Endpoint)] = "public"
+    """How the API server is reached: a public or private address, or a name guarded by IAM."""
+    service_account: _Email | None = None
+    """The nodes' identity; by default, Compute Engine's."""
+    rbac_group: _Email | None = None
+    """The `gke-security-groups@` group, which must contain every group named under `access`."""
+    system_pool: GkeSystemPool | None = None
+    """The nodes without GPUs. A cluster that gpustack creates always has them."""
+    tags: _Tags = Field(default_factory=dict)
+    """Google Cloud labels on the cluster and its nodes."""
+    create: bool = True
+    """With false, the cluster exists already and is never changed or deleted."""
+    overrides: Overrides = Field(default_factory=dict)
+    """Further arguments of `gcp.container.Cluster`."""
+
+    @property
+    def is_created(self) -> bool:
+        return self.create
+
+    @property
+    def node_zones(self) -> list[str]:
+        """Empty for a regional cluster that leaves the choice to GKE."""
+        own = [self.location] if is_zone(self.location) else []
+        return list(dict.fromkeys(own + (self.zones or [])))
+
+
+class GkePoolSpec(NodePoolSpec):
+    """A GKE node pool with GPUs."""
+
+    machine_type: _MachineType
+    """The Compute Engine machine type."""
+    nodes: Nodes = 1
+    """The total over all zones, or `{min, max}` to autoscale."""
+    zones: Zones | None = None
+    """Zones that offer the GPU; by default, the cluster's."""
+    disk: Disk = Field(default_factory=Disk)
+    """The boot disk."""
+    image: Annotated[_Image, spelled(_Image, cos_containerd="cos", ubuntu_containerd="ubuntu")] = (
+        "cos"
+    )
+    """The nodes' operating system."""
+    driver: Annotated[_Driver, spelled(_Driver)] = "default"
+    """Which of Google's drivers the nodes get. `latest` needs `cos`."""
+    spot: bool = False
+    """Use Spot VMs, which Google can take back at any time."""
+    reservation: Word | None = None
+    """The Compute Engine reservation that every node comes from."""
+    flex_start: bool = False
+    """Let an autoscaled pool wait for capacity, and keep each node for up to seven days."""
+    queued_provisioning: bool = False
+    """Add nodes only for a ProvisioningRequest, all at once."""
+    max_surge: Count = 1
+    """Extra nodes during an upgrade. With 0, one node at a time is taken away instead."""
+    replace: Replace | None = None
+    """Whether a replacement is made first; by default, unless the pool has a `reservation`."""
+    create: bool = True
+    """With false, the pool exists already, labelled `gpustack/pool`, and is left as it is."""
+    overrides: Overrides = Field(default_factory=dict)
+    """Further arguments of `gcp.container.NodePool`."""
