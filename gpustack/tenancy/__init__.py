@@ -1,0 +1,1 @@
+"""Tenants: their quotas, and the component that makes them."""

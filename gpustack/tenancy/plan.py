@@ -1,0 +1,102 @@
+"""What a tenant's description comes to in Kubernetes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..core import units
+from ..core.offers import NVIDIA_GPU, Offer
+from ..core.tenants import ContainerDefaults, TenantSpec
+
+TENANT_LABEL = "gpustack/tenant"
+
+DEFAULT_REQUESTS = {"cpu": "100m", "memory": "128Mi"}
+"""Small, so that a pod that states nothing uses little of its tenant's cap."""
+
+
+class Offers:
+    """What all the pools of a cluster offer."""
+
+    def __init__(self, offers: Iterable[Offer]) -> None:
+        self.by_pool = {offer.pool.name: offer for offer in offers}
+
+    @cached_property
+    def by_resource(self) -> Mapping[str, list[str]]:
+        """The pools that offer each resource."""
+        pools: dict[str, list[str]] = {}
+        for name, offer in self.by_pool.items():
+            for resource in offer.per_node:
+                pools.setdefault(resource, []).append(name)
+        return pools
+
+    @cached_property
+    def nothing(self) -> Mapping[str, int]:
+        """A resource that a quota does not name is unlimited, so each quota names them all."""
+        return dict.fromkeys(sorted({NVIDIA_GPU, *self.by_resource}), 0)
+
+    def competing(self, pools: Iterable[str]) -> list[str]:
+        """Those of the pools that offer a resource which another of them offers too."""
+        offered = {name: set(self.by_pool[name].per_node) for name in pools if name in self.by_pool}
+        return [
+            name
+            for name, resources in offered.items()
+            if any(other != name and resources & offered[other] for other in offered)
+        ]
+
+
+@dataclass(frozen=True, slots=True)
+class TenantPlan:
+    name: str
+    spec: TenantSpec
+    grants: Mapping[str, Mapping[str, int]]
+    """The amount of each resource, by pool."""
+
+    @property
+    def namespace(self) -> str:
+        return self.spec.namespace or self.name
+
+    def quota(self, offers: Offers) -> dict[str, str]:
+        """The namespace's totals. Only the `requests.` form of a GPU key is enforced."""
+        totals = dict(offers.nothing)
+        for amounts in self.grants.values():
+            for resource, amount in amounts.items():
+                totals[resource] += amount
+        hard: dict[str, str | float] = {f"requests.{name}": n for name, n in totals.items()}
+        for name, cap in (("cpu", self.spec.cpu), ("memory", self.spec.memory)):
+            if cap is not None:
+                hard[f"requests.{name}"] = cap
+        return {key: units.canonical(value) for key, value in (hard | self.spec.quota).items()}
+
+
+def plan_tenant(name: str, spec: TenantSpec, offers: Offers) -> TenantPlan:
+    """Leaves out each grant that `check_tenant` refuses."""
+    grants = {
+        pool: offer.amounts(grant)
+        for pool, grant in spec.pools.items()
+        if (offer := offers.by_pool.get(pool)) and not any(f.is_error for f in offer.check(grant))
+    }
+    return TenantPlan(name, spec, grants)
+
+
+def container_defaults(spec: TenantSpec) -> tuple[dict[str, str], dict[str, str]]:
+    """The requests and limits of a container that states none.
+
+    A quota on either refuses such a container, unless a LimitRange fills them in.
+    """
+    given = spec.defaults or _NO_DEFAULTS
+    requests, limits = {}, {}
+    for name, small in DEFAULT_REQUESTS.items():
+        request, limit = getattr(given, name), getattr(given.limits, name)
+        cap, limited = getattr(spec, name), f"limits.{name}" in spec.quota
+        if request is None and (cap is not None or limit is not None or limited):
+            request = min((value for value in (small, limit, cap) if value), key=units.parse)
+        if limit is None and limited:
+            limit = request
+        if request is not None:
+            requests[name] = units.canonical(request)
+        if limit is not None:
+            limits[name] = units.canonical(limit)
+    return requests, limits
+
+
+_NO_DEFAULTS = ContainerDefaults.model_construct()

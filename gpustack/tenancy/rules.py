@@ -1,0 +1,201 @@
+"""The rules of tenants, alone and together."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from ..core import codes, units
+from ..core.cluster import KubernetesClusterSpec
+from ..core.fields import DNS_LABEL, DNS_NAME, QUALIFIED_NAME, minor_number
+from ..core.findings import Code, Finding, under
+from ..core.offers import Offer
+from ..core.tenants import TenantSpec
+from ..core.text import listed, nearest, shown, suggest
+from .plan import Offers, TenantPlan, container_defaults
+
+QUOTA = Code("quota", "error", "A quota key that Kubernetes refuses, or accepts and ignores.")
+COMPETING = Code("competing-pools", "error", "Pools offer one resource and cannot be kept apart.")
+OVERCOMMITTED = Code("overcommitted", "warning", "A pool's grants add up to more than it has.")
+DEFAULT_LIMIT = Code(
+    "default-limit", "warning", "A quota on limits gives containers a limit that nobody chose."
+)
+
+FIRST_WITH_POLICIES = 30
+
+_AMOUNTS = ["limits.cpu", "limits.memory", "requests.storage"] + [
+    f"{prefix}ephemeral-storage" for prefix in ("", "requests.", "limits.")
+]
+_COUNTS = [
+    "configmaps",
+    "persistentvolumeclaims",
+    "pods",
+    "replicationcontrollers",
+    "resourcequotas",
+    "secrets",
+    "services",
+    "services.loadbalancers",
+    "services.nodeports",
+]
+_OTHER_AMOUNTS = re.compile(
+    rf"(requests\.)?hugepages-\w+|{DNS_NAME}\.storageclass\.storage\.k8s\.io/requests\.storage"
+)
+_OTHER_COUNTS = re.compile(
+    rf"count/[-a-z0-9.]+|requests\.{DNS_NAME}/.+"
+    rf"|{DNS_NAME}\.storageclass\.storage\.k8s\.io/persistentvolumeclaims"
+    rf"|{DNS_NAME}\.deviceclass\.resource\.k8s\.io/devices"
+)
+_GPU_VENDORS = ("nvidia.com/", "tencent.com/vcuda", "tke.cloud.tencent.com/qgpu")
+
+
+def check_tenant(
+    name: str, spec: TenantSpec, offers: Offers, pools: Collection[str]
+) -> Iterator[Finding]:
+    """`pools` names every pool, also those that offer nothing because they have errors."""
+    yield from _check_namespace(spec.namespace or name, spec)
+    for pool, grant in spec.pools.items():
+        if offer := offers.by_pool.get(pool):
+            yield from under(("pools", pool), offer.check(grant))
+        elif pool not in pools:
+            fix = suggest(pool, pools) if pools else "add the pool, or remove the grant"
+            yield codes.GRANT.at("pools", pool, message=f"there is no pool {pool}", fix=fix)
+    if spec.default_pool or len(spec.pools) > 1:
+        yield from _check_default_pool(spec, offers)
+    for key, value in spec.quota.items():
+        yield from under(("quota", key), _check_quota_key(key, value))
+    if spec.defaults or spec.quota:
+        yield from _check_defaults(spec)
+
+
+def _check_namespace(namespace: str, spec: TenantSpec) -> Iterator[Finding]:
+    at = ("namespace",) if spec.namespace else ()
+    if not re.fullmatch(DNS_LABEL, namespace):
+        yield codes.INVALID.at(
+            message=f"{shown(namespace)} cannot be a namespace",
+            fix="use at most 63 of a-z, 0-9 and -, with no - at either end",
+        )
+    elif namespace.startswith(("kube-", "gke-", "gmp-")) or namespace in _SOFTWARE_NAMESPACES:
+        yield codes.RESERVED.at(
+            *at,
+            message=f"the namespace {namespace} belongs to the cluster's own software",
+            fix="choose another namespace",
+        )
+    elif namespace == "default" and spec.create:
+        yield codes.RESERVED.at(
+            *at, message="every cluster already has the namespace default", fix="add create: false"
+        )
+    for key in spec.labels:
+        if key.startswith("gpustack/") or key == "kubernetes.io/metadata.name":
+            yield codes.DERIVED.at(
+                "labels", key, message=f"{key} is set from the tenant", fix="remove the label"
+            )
+
+
+_SOFTWARE_NAMESPACES = ("gpu-operator", "gpustack-system", "hami-system")
+
+
+def _check_default_pool(spec: TenantSpec, offers: Offers) -> Iterator[Finding]:
+    if spec.default_pool and spec.default_pool not in spec.pools:
+        yield codes.GRANT.at(
+            "defaultPool",
+            message=f"defaultPool is {spec.default_pool}, for which the tenant has no grant",
+            fix=suggest(spec.default_pool, spec.pools),
+        )
+    elif (competing := offers.competing(spec.pools)) and spec.default_pool not in competing:
+        yield COMPETING.at(
+            "defaultPool",
+            message=f"{listed(competing, 'and')} offer the same resource, so a quota cannot tell "
+            "which one an ordinary pod takes it from",
+            fix=f"write defaultPool: {listed(competing)}, whichever the tenant's pods use now",
+        )
+
+
+def _check_quota_key(key: str, value: str | float) -> Iterator[Finding]:
+    bare = key.removeprefix("requests.").removeprefix("limits.")
+    counts = key in _COUNTS or _OTHER_COUNTS.fullmatch(key)
+    if bare.startswith(_GPU_VENDORS):
+        wrong = "gpustack sets" if key.startswith("requests.") else "Kubernetes never enforces"
+        yield QUOTA.at(message=f"{wrong} {shown(key)}", fix="remove it, and grant GPUs under pools")
+    elif bare in ("cpu", "memory") and not key.startswith("limits."):
+        yield codes.DERIVED.at(
+            message=f"gpustack sets {key} from the tenant's {bare}",
+            fix=f"remove it, and write {bare}: {value} on the tenant",
+        )
+    elif not re.fullmatch(QUALIFIED_NAME, key):
+        yield QUOTA.at(message=f"{shown(key)} is not a quota key", fix="write one such as pods")
+    elif counts and units.parse(value).denominator != 1:
+        yield QUOTA.at(message=f"{key} is a count, and {value} is not whole", fix="round it")
+    elif not (counts or key in _AMOUNTS or _OTHER_AMOUNTS.fullmatch(key)):
+        meant = f"requests.{bare}" if "/" in bare else nearest(key, _AMOUNTS + _COUNTS)
+        yield QUOTA.at(
+            message=f"Kubernetes does not enforce a quota on {shown(key)}",
+            fix=f"write {meant or listed([*_AMOUNTS, *_COUNTS, 'count/RESOURCE.GROUP'])}",
+        )
+
+
+def _check_defaults(spec: TenantSpec) -> Iterator[Finding]:
+    requests, limits = container_defaults(spec)
+    for name, request in requests.items():
+        limit = limits.get(name)
+        bounds = [
+            (request, limit, "the default limit"),
+            (request, getattr(spec, name), f"the tenant's {name}"),
+            (limit, spec.quota.get(f"limits.{name}"), f"the quota on limits.{name}"),
+        ]
+        for value, bound, what in bounds:
+            if value and bound and units.parse(value) > units.parse(bound):
+                yield codes.CONFLICT.at(
+                    "defaults",
+                    message=f"a container's default {name} of {value} is above {what}, {bound}",
+                    fix="lower the default",
+                )
+        if limit and not (spec.defaults and getattr(spec.defaults.limits, name)):
+            yield DEFAULT_LIMIT.at(
+                "quota",
+                f"limits.{name}",
+                message=f"this quota refuses containers with no {name} limit, so they get {limit}",
+                fix=f"choose it with defaults: {{limits: {{{name}: ...}}}}, or remove the key",
+            )
+
+
+def check_namespaces(tenants: Iterable[TenantPlan], exempt: Collection[str]) -> Iterator[Finding]:
+    owners: dict[str, str] = {}
+    for tenant in tenants:
+        at = ("tenants", tenant.name, "namespace")
+        if (owner := owners.setdefault(tenant.namespace, tenant.name)) != tenant.name:
+            yield codes.DUPLICATE.at(
+                *at,
+                message=f"the tenant {owner} has the namespace {tenant.namespace} too",
+                fix="give each tenant its own",
+            )
+        elif tenant.namespace in exempt:
+            yield codes.CONFLICT.at(
+                *at,
+                message=f"{tenant.namespace} is a tenant's, and also among exemptNamespaces",
+                fix="remove it from exemptNamespaces",
+            )
+
+
+def check_commitment(offer: Offer, granted: Mapping[str, int]) -> Iterator[Finding]:
+    over = [
+        f"{offer.in_words(resource, granted[resource])} of {offer.in_words(resource, most)}"
+        for resource, most in offer.capacity.items()
+        if granted.get(resource, 0) > most
+    ]
+    if over:
+        yield OVERCOMMITTED.at(
+            message=f"the grants add up to {listed(over, 'and')}, "
+            "so a pod within its quota may have to wait",
+            fix="lower a grant or add nodes; if this is intended, add accept: [overcommitted]",
+        )
+
+
+def check_separable(cluster: KubernetesClusterSpec, offers: Offers) -> Iterator[Finding]:
+    version = cluster.kubernetes_version
+    if not version or minor_number(version) >= FIRST_WITH_POLICIES or cluster.enforcement == "warn":
+        return
+    if competing := offers.competing(offers.by_pool):
+        yield COMPETING.at(
+            "kubernetesVersion",
+            message=f"{listed(competing, 'and')} offer the same resource, and Kubernetes {version} "
+            "has no admission policies to keep a tenant out of another's pool",
+            fix=f'use "1.{FIRST_WITH_POLICIES}" or later, or accept that with enforcement: warn',
+        )

@@ -1,0 +1,128 @@
+"""The component of one tenant."""
+
+from collections.abc import Iterable, Sequence
+
+import pulumi
+from pulumi_kubernetes.core import v1 as core
+from pulumi_kubernetes.rbac import v1 as rbac
+
+from ..component import Component, refuse_errors
+from ..core.findings import under
+from ..core.offers import Offer
+from ..core.tenants import TenantSpec
+from ..core.text import fold
+from .plan import TENANT_LABEL, Offers, container_defaults, plan_tenant
+from .rules import check_tenant
+
+_OBJECT_NAME = "gpustack"
+_RBAC = "rbac.authorization.k8s.io"
+
+
+class Tenant(Component):
+    """A namespace, the quota on it, and who may use it.
+
+    `offers` must hold every GPU pool of the cluster, granted or not: a resource that the quota
+    does not name is unlimited. Nobody gets access before the quota holds and `access_after`
+    is ready. `tenant_name` is by default `name`.
+    """
+
+    namespace: pulumi.Output[str]
+    """Resolves once the quota holds, so workloads that use it are counted."""
+    quota: core.ResourceQuota
+
+    def __init__(
+        self,
+        name: str,
+        spec: TenantSpec,
+        *,
+        offers: Iterable[Offer] | Offers,
+        tenant_name: str | None = None,
+        access_after: pulumi.Input[Sequence[pulumi.Resource]] | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        tenant_name = tenant_name or name
+        offers = offers if isinstance(offers, Offers) else Offers(offers)
+        findings = check_tenant(tenant_name, spec, offers, offers.by_pool)
+        refuse_errors(under(("tenants", tenant_name), findings))
+        super().__init__("Tenant", name, opts)
+        self._plan = plan = plan_tenant(tenant_name, spec, offers)
+        protect = spec.protect is not False
+
+        namespace = self._namespace(name, protect)
+        self.quota = core.ResourceQuota(
+            name,
+            metadata={"name": _OBJECT_NAME, "namespace": plan.namespace},
+            spec={"hard": plan.quota(offers)},
+            # Without its quota, a namespace that stays could take every GPU.
+            opts=self.child(protect=protect, depends_on=namespace),
+        )
+        limits: list[pulumi.Resource] = [self.quota, *self._limit_range(name, namespace)]
+        self._grant_access(name, limits, access_after)
+
+        ready = pulumi.Output.all(*(resource.urn for resource in limits))
+        self.namespace = ready.apply(lambda _: plan.namespace)
+        self.register_outputs({"namespace": plan.namespace})
+
+    def _namespace(self, name: str, protect: bool) -> pulumi.Resource:
+        plan = self._plan
+        labels = {**plan.spec.labels, TENANT_LABEL: plan.name}
+        if plan.spec.create:
+            return core.Namespace(
+                name,
+                metadata={"name": plan.namespace, "labels": labels},
+                opts=self.child(protect=protect),
+            )
+        # The read keeps the name, so turning `create` off lets go of a namespace and keeps it.
+        # It also fails where the namespace is missing, which a patch alone would hide.
+        found = core.Namespace.get(name, plan.namespace, opts=self.child())
+        return core.NamespacePatch(
+            name,
+            metadata={
+                "name": plan.namespace,
+                "labels": labels,
+                "annotations": {"pulumi.com/patchForce": "true"},
+            },
+            opts=self.child(depends_on=found),
+        )
+
+    def _limit_range(self, name: str, namespace: pulumi.Resource) -> list[core.LimitRange]:
+        requests, limits = container_defaults(self._plan.spec)
+        if not requests:
+            return []
+        item: core.LimitRangeItemArgsDict = {"type": "Container", "default_request": requests}
+        if limits:
+            item["default"] = limits
+        limit_range = core.LimitRange(
+            name,
+            metadata={"name": _OBJECT_NAME, "namespace": self._plan.namespace},
+            spec={"limits": [item]},
+            opts=self.child(depends_on=namespace),
+        )
+        return [limit_range]
+
+    def _grant_access(
+        self,
+        name: str,
+        limits: list[pulumi.Resource],
+        after: pulumi.Input[Sequence[pulumi.Resource]] | None,
+    ) -> None:
+        for role, subjects in self._plan.spec.access or ():
+            if not subjects:
+                continue
+            others = pulumi.Output.from_input(after or [])
+            # A dot cannot be in a tenant's name, so `a.edit` is never another tenant's child.
+            rbac.RoleBinding(
+                f"{name}.{role}",
+                metadata={"name": f"{_OBJECT_NAME}-{role}", "namespace": self._plan.namespace},
+                role_ref={"api_group": _RBAC, "kind": "ClusterRole", "name": role},
+                subjects=[_subject(text) for text in dict.fromkeys(subjects)],
+                opts=self.child(depends_on=others.apply(lambda found: [*limits, *found])),
+            )
+
+
+def _subject(text: str) -> rbac.SubjectArgsDict:
+    kind, _, name = text.partition(":")
+    if fold(kind) == "serviceaccount":
+        namespace, _, name = name.partition("/")
+        return {"kind": "ServiceAccount", "namespace": namespace, "name": name}
+    return {"api_group": _RBAC, "kind": kind.title(), "name": name}
