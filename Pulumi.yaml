@@ -1,0 +1,12 @@
+name: gpustack
+description: Shared GPU capacity with quotas that hold
+runtime:
+  name: python
+  options:
+    toolchain: pip
+    virtualenv: .venv
+stackConfigDir: stacks
+config:
+  # A resource that missed its provider would go to whichever cluster kubectl points at.
+  pulumi:disable-default-providers:
+    value: [kubernetes]

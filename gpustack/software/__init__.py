@@ -1,0 +1,1 @@
+"""The software that shares cards where the platform does not."""

@@ -1,0 +1,1 @@
+"""The whole spec: reading it, planning it, and deploying it."""

@@ -1,0 +1,74 @@
+"""The component that builds a whole stack."""
+
+from collections.abc import Callable, Sequence
+
+import pulumi
+
+from ..component import Component, refuse_errors
+from ..platforms import platform_named
+from ..tenancy.tenant import Tenant
+from .plan import Plan
+from .planner import plan
+from .spec import StackSpec
+
+
+class GpuCluster(Component):
+    """A cluster, its GPU pools and its tenants.
+
+    Quotas come before pools, and access after them, so no GPU is ever on offer without a quota.
+    """
+
+    plan: Plan
+    kubeconfig: pulumi.Output[str] | None
+    """A secret. None on a platform without Kubernetes."""
+    provider: pulumi.ProviderResource | None
+    """For your own resources in the cluster. None on a platform without Kubernetes."""
+    pools: dict[str, pulumi.Resource]
+    tenants: dict[str, Tenant]
+
+    def __init__(
+        self, name: str, spec: StackSpec, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        self.plan = plan(spec)
+        refuse_errors(self.plan.findings)
+        super().__init__("GpuCluster", name, opts)
+
+        self.cluster = platform_named(spec.cluster.platform).deploy(
+            name, spec.cluster, self.child()
+        )
+        self.kubeconfig, self.provider = self.cluster.kubeconfig, self.cluster.provider
+
+        gpus_ready: pulumi.Output[Sequence[pulumi.Resource]]
+        announce: Callable[[pulumi.Output[Sequence[pulumi.Resource]]], None]
+        gpus_ready, announce = pulumi.deferred_output()
+        self.tenants = self._add_tenants(name, spec, gpus_ready)
+        quotas = [tenant.quota for tenant in self.tenants.values()]
+        self.pools = {
+            key: self.cluster.add_pool(
+                f"{name}-{key}",
+                spec.pools[key],
+                pool_name=key,
+                needs=planned.needs,
+                opts=self.child(depends_on=quotas),
+            )
+            for key, planned in self.plan.pools.items()
+        }
+        announce(pulumi.Output.from_input(list(self.pools.values())))
+        self.register_outputs({"kubeconfig": self.kubeconfig})
+
+    def _add_tenants(
+        self, name: str, spec: StackSpec, gpus_ready: pulumi.Output[Sequence[pulumi.Resource]]
+    ) -> dict[str, Tenant]:
+        offers = self.plan.offers()
+        inherited = {"protect": spec.cluster.protect}
+        return {
+            key: Tenant(
+                f"{name}-{key}",
+                tenant.model_copy(update=inherited) if tenant.protect is None else tenant,
+                offers=offers,
+                tenant_name=key,
+                access_after=gpus_ready,
+                opts=self.child(providers={"kubernetes": self.provider}),
+            )
+            for key, tenant in spec.tenants.items()
+        }

@@ -1,0 +1,62 @@
+"""What a spec comes to: capacity, grants and findings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..core.findings import Finding, has_errors
+from ..core.nodes import NodeNeeds, Pool
+from ..core.offers import Offer
+from ..tenancy.plan import Offers, TenantPlan
+
+
+@dataclass(frozen=True)
+class PoolPlan:
+    offer: Offer
+    needs: NodeNeeds = field(default_factory=NodeNeeds)
+    granted: dict[str, int] = field(default_factory=dict)
+    """All tenants' grants together."""
+
+    @property
+    def pool(self) -> Pool:
+        return self.offer.pool
+
+    def to_json(self) -> dict[str, Any]:
+        pool = self.pool
+        return {
+            "gpu": pool.gpu.name,
+            "gpusPerNode": pool.gpus_per_node,
+            "nodes": {"min": pool.nodes.min, "max": pool.nodes.max},
+            "mode": pool.sharing.mode,
+            "perNode": dict(self.offer.per_node),
+            "capacity": self.offer.capacity,
+            "granted": {name: self.granted.get(name, 0) for name in self.offer.per_node},
+        }
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Where there are errors, it holds the pools and tenants that could still be worked out."""
+
+    platform: str | None = None
+    pools: Mapping[str, PoolPlan] = field(default_factory=dict)
+    tenants: Mapping[str, TenantPlan] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def has_errors(self) -> bool:
+        return has_errors(self.findings)
+
+    def offers(self) -> Offers:
+        return Offers(pool.offer for pool in self.pools.values())
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "platform": self.platform,
+            "pools": {name: pool.to_json() for name, pool in self.pools.items()},
+            "tenants": {
+                name: {"namespace": tenant.namespace, "grants": tenant.grants}
+                for name, tenant in self.tenants.items()
+            },
+            "findings": [finding.to_json() for finding in self.findings],
+        }

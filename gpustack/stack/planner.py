@@ -1,0 +1,113 @@
+"""Runs every rule over a spec, and works out its plan."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ..core import codes
+from ..core.cluster import KubernetesClusterSpec
+from ..core.findings import Finding, under
+from ..core.nodes import Pool
+from ..core.sharing import check_sharing
+from ..core.text import listed
+from ..platforms import platform_named
+from ..platforms.base import Platform
+from ..tenancy import rules
+from ..tenancy.plan import Offers, TenantPlan, plan_tenant
+from .accepted import without_accepted
+from .draft import Draft
+from .plan import Plan, PoolPlan
+from .spec import StackSpec
+
+_HARDWARE_KEYS = frozenset({"gpu", "gpuspernode", "sharing", "nodes", "nodenames"})
+
+
+def plan(spec: StackSpec) -> Plan:
+    """Needs no credentials, network or Pulumi."""
+    return plan_draft(Draft.of(spec))
+
+
+def plan_draft(draft: Draft, earlier: Iterable[Finding] = ()) -> Plan:
+    findings = [*earlier, *draft.findings]
+    pools: dict[str, PoolPlan] = {}
+    if draft.platform:
+        platform = platform_named(draft.platform)
+        if cluster := draft.cluster.model:
+            whole = {name: part.whole for name, part in draft.pools.items() if part.whole}
+            checked = draft.cluster.sound(platform.check_cluster(cluster, whole))
+            findings += under(("cluster",), checked)
+        hardware = _describe_pools(draft, platform, findings)
+        pools = _share_pools(draft, platform, hardware, findings)
+    tenants = _plan_tenants(draft, pools, findings)
+    return Plan(draft.platform, pools, tenants, tuple(without_accepted(findings, draft)))
+
+
+def _describe_pools(
+    draft: Draft, platform: Platform[Any, Any], findings: list[Finding]
+) -> dict[str, Pool]:
+    """The pools whose hardware is known and can be shared as they say."""
+    pools, cluster = {}, draft.cluster.whole
+    for name, part in draft.pools.items():
+        if part.model is None:
+            continue
+        findings += under(
+            ("pools", name), part.sound(platform.check_pool(name, part.model, cluster))
+        )
+        if part.damaged & _HARDWARE_KEYS or not (
+            pool := platform.describe(name, part.model, cluster)
+        ):
+            continue
+        refused = list(check_sharing(pool.sharing, pool.gpu))
+        findings += under(("pools", name, "sharing"), refused)
+        if not refused:
+            pools[name] = pool
+    return pools
+
+
+def _share_pools(
+    draft: Draft, platform: Platform[Any, Any], pools: Mapping[str, Pool], findings: list[Finding]
+) -> dict[str, PoolPlan]:
+    planned = {}
+    for name, pool in pools.items():
+        refused = list(_check_native(platform, pool, draft))
+        findings += under(("pools", name), refused)
+        if not any(finding.is_error for finding in refused):
+            planned[name] = PoolPlan(platform.native_offer(pool))
+    return planned
+
+
+def _check_native(platform: Platform[Any, Any], pool: Pool, draft: Draft) -> Iterator[Finding]:
+    if pool.sharing.mode in pool.facts.native_modes:
+        yield from platform.check_native(pool, draft.pools[pool.name].model)
+        return
+    yield codes.SHARING.at(
+        "sharing",
+        "mode",
+        message=f"{draft.platform} has no {pool.sharing.mode}",
+        fix=f"write {listed(sorted(pool.facts.native_modes))}",
+    )
+
+
+def _plan_tenants(
+    draft: Draft, pools: Mapping[str, PoolPlan], findings: list[Finding]
+) -> dict[str, TenantPlan]:
+    offers = Offers(pool.offer for pool in pools.values())
+    tenants = {}
+    for name, part in draft.tenants.items():
+        if part.model is None:
+            continue
+        checked = rules.check_tenant(name, part.model, offers, draft.pools)
+        findings += under(("tenants", name), part.sound(checked))
+        tenants[name] = plan_tenant(name, part.model, offers)
+        for pool, amounts in tenants[name].grants.items():
+            granted = pools[pool].granted
+            for resource, amount in amounts.items():
+                granted[resource] = granted.get(resource, 0) + amount
+    for name, planned in pools.items():
+        findings += under(("pools", name), rules.check_commitment(planned.offer, planned.granted))
+
+    cluster = draft.cluster.whole
+    exempt = cluster.exempt_namespaces if isinstance(cluster, KubernetesClusterSpec) else ()
+    findings += rules.check_namespaces(tenants.values(), exempt)
+    if isinstance(cluster, KubernetesClusterSpec):
+        findings += under(("cluster",), rules.check_separable(cluster, offers))
+    return tenants

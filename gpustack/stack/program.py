@@ -1,0 +1,68 @@
+"""The Pulumi program: from the stack's config to its resources and outputs."""
+
+import json
+from pathlib import Path
+
+import pulumi
+
+from ..component import RefusedSpecError, stack_config
+from ..core.errors import UsageError
+from .files import Project, project_in
+from .gpu_cluster import GpuCluster
+from .report import Report, report_on_source
+from .source import UNSEEN, Source, gather, read_stack_file, secret_in_spec
+from .spec import StackSpec
+
+
+def run() -> GpuCluster:
+    """Builds what the stack's config describes, and exports `kubeconfig` and `plan`."""
+    cluster = GpuCluster("gpustack", from_config())
+    if cluster.kubeconfig is not None:
+        pulumi.export("kubeconfig", cluster.kubeconfig)
+    pulumi.export("plan", {"name": pulumi.get_stack(), **cluster.plan.to_json()})
+    return cluster
+
+
+def from_config() -> StackSpec:
+    """The spec in the running stack's config. Logs its warnings, and stops on its errors."""
+    try:
+        report = _report()
+    except UsageError as error:
+        raise pulumi.RunError(str(error)) from None
+    if report.spec is None:
+        raise RefusedSpecError(report.findings)
+    for finding in report.findings:
+        pulumi.log.warn(str(finding))
+    return report.spec
+
+
+def _report() -> Report:
+    root = Path(pulumi.get_root_directory() or ".").absolute()
+    project = project_in(root) or Project(root)
+    source = Source()
+    # The file gives lines, and shows what the engine drops in silence. Values are the engine's.
+    if file := project.stacks().get(pulumi.get_stack()):
+        written = read_stack_file(file)
+        source.origins = written.origins
+        source.findings = [each for each in written.findings if each.code != UNSEEN.name]
+
+    config = {key: _decoded(value) for key, value in stack_config().items()}
+    live = Source()
+    for key, section in gather(live, config, pulumi.get_project()).items():
+        if not pulumi.runtime.is_config_secret(key):
+            source.sections[section] = live.sections[section]
+            continue
+        # Its secrets are decrypted by now, and a finding might quote one.
+        source.readable = False
+        if not any(each.code == "secret-in-spec" for each in source.findings):
+            source.findings.append(secret_in_spec((section,)))
+    said = {finding.at for finding in source.findings}
+    source.findings += [finding for finding in live.findings if finding.at not in said]
+    return report_on_source(pulumi.get_stack(), source, root)
+
+
+def _decoded(value: str) -> object:
+    try:
+        return json.loads(value)
+    except ValueError:
+        return value

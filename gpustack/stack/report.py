@@ -1,0 +1,66 @@
+"""A stack's files, read and planned."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import SpecError
+from ..core.findings import Finding
+from .draft import Draft, read_draft
+from .files import StackFile, find_stack
+from .plan import Plan
+from .planner import plan_draft
+from .source import Source, read_stack_file
+from .spec import StackSpec
+from .tenant_files import add_tenant_files
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    plan: Plan
+    spec: StackSpec | None
+    """None where there are errors."""
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Errors first, each with its file and line."""
+        return self.plan.findings
+
+    @property
+    def has_errors(self) -> bool:
+        return self.plan.has_errors
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, **self.plan.to_json()}
+
+
+def report_on(file: StackFile) -> Report:
+    return report_on_source(file.name, read_stack_file(file), file.root)
+
+
+def report_on_source(name: str, source: Source, root: Path) -> Report:
+    add_tenant_files(source, root)
+    draft = read_draft(source.sections) if source.readable else Draft()
+    plan = plan_draft(draft, source.findings)
+    # A secret's own finding says all there is to say, and another might quote it.
+    secrets = {finding.at for finding in source.findings if finding.code == "secret-in-spec"}
+    findings = dict.fromkeys(
+        source.located(finding)
+        for finding in plan.findings
+        if finding.code == "secret-in-spec"
+        or not any(finding.at[: len(at)] == at for at in secrets)
+    )
+    ordered = sorted(
+        findings, key=lambda each: (not each.is_error, each.file or "", each.line or 0)
+    )
+    plan = replace(plan, findings=tuple(ordered))
+    return Report(name, plan, None if plan.has_errors else draft.spec())
+
+
+def load(stack: str | Path) -> StackSpec:
+    """The spec of a stack, given by name or as a file. Raises SpecError with every error."""
+    report = report_on(find_stack(str(stack)))
+    if report.spec is None:
+        raise SpecError(report.findings)
+    return report.spec

@@ -1,0 +1,40 @@
+import pytest
+
+import gpustack
+from tests import mocks
+from tests.examples import ROOT, STACKS, example
+
+
+@pytest.mark.parametrize("stack", STACKS)
+def test_resource_names_do_not_move(stack):
+    """They are part of the state. To move one, give it an alias; then add it to the list."""
+    resources = mocks.registered(example(stack))
+    types = {}
+    for each in resources:
+        types[each.urn] = "$".join(filter(None, (types.get(each.request.parent), each.type)))
+    names = sorted(f"{types[each.urn]}::{each.name}" for each in resources)
+    assert names == (ROOT / "tests/stack/urns" / f"{stack}.txt").read_text().splitlines()
+
+
+def test_quotas_come_before_pools_and_access_after():
+    resources = mocks.registered(example("gke-production"))
+    pool = mocks.one(resources, "NodePool", "gpustack-l4")
+    quotas = {each.urn for each in resources if each.type.endswith(":ResourceQuota")}
+    system = mocks.one(resources, "NodePool", "gpustack-system")
+    assert {*quotas, system.urn} <= set(pool.request.dependencies)
+    access = mocks.one(resources, "RoleBinding", "gpustack-vision.edit")
+    assert pool.urn in access.request.dependencies
+
+
+def test_every_resource_has_an_explicit_provider():
+    resources = mocks.registered(example("gke-production"))
+    own = [each for each in resources if each.type.startswith(("gcp:", "kubernetes:"))]
+    assert own
+    assert all(each.request.provider for each in own)
+
+
+def test_models_and_plain_data_are_one_spec():
+    spec = gpustack.load(ROOT / "stacks/Pulumi.gke-production.yaml")
+    assert gpustack.StackSpec(**spec.to_config()) == spec
+    assert gpustack.StackSpec(cluster=spec.cluster, pools=spec.pools, tenants=spec.tenants) == spec
+    assert gpustack.plan(spec).pools["l4"].offer.capacity == {"nvidia.com/gpu": 48}
