@@ -1,0 +1,5 @@
+"""`python -m gpustack` is the `gpustack` command."""
+
+from .cli import main
+
+main()

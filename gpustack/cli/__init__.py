@@ -1,0 +1,27 @@
+"""The `gpustack` command."""
+
+import sys
+
+import typer
+
+from ..core.errors import UsageError
+from .plan import plan
+from .rehearse import rehearse
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    help="Shared GPU capacity with quotas that hold. Deploy with `pulumi up`.",
+)
+app.command()(plan)
+app.command()(rehearse)
+
+
+def main() -> None:
+    try:
+        app()
+    except UsageError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,37 @@
+"""`gpustack plan`."""
+
+import enum
+import json
+from typing import Annotated
+
+import typer
+
+
+class Format(enum.StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def plan(
+    stacks: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[STACK]...", help="Names or files. By default, every stack."),
+    ] = None,
+    output: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TEXT,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    everyone: Annotated[bool, typer.Option("--all", help="List every tenant and finding.")] = False,
+) -> None:
+    """Show capacity, quotas and findings. Needs no credentials, network or Pulumi."""
+    from ..stack.files import all_stacks, find_stack
+    from ..stack.report import report_on
+
+    files = [find_stack(stack) for stack in stacks] if stacks else all_stacks()
+    reports = [report_on(file) for file in files]
+    if output is Format.JSON:
+        print(json.dumps({"version": 1, "stacks": [report.to_json() for report in reports]}))
+    else:
+        from .plan_text import print_reports
+
+        print_reports(reports, everyone=everyone)
+    if any(report.has_errors or (strict and report.findings) for report in reports):
+        raise typer.Exit(1)

@@ -1,0 +1,109 @@
+"""A plan, for a person."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from ..core.findings import Finding
+from ..core.offers import Offer
+from ..core.sharing import Mig, isolation_of
+from ..core.text import counted, printable
+from ..stack.plan import Plan, PoolPlan
+from ..stack.report import Report
+
+_BAR = 24
+_MOST_LISTED = 40
+_STYLES = {"error": "bold red", "warning": "bold yellow"}
+
+
+def print_reports(reports: Sequence[Report], *, everyone: bool = False) -> None:
+    console = Console()
+    for index, report in enumerate(reports):
+        plan = report.plan
+        lines = [Text()] * bool(index)
+        platform = f" on {plan.platform}" if plan.platform else ""
+        lines.append(Text.assemble((printable(report.name), "bold"), platform))
+        if plan.pools:
+            lines += [Text(), Text("Pools", "bold")]
+            for pool in plan.pools.values():
+                lines += _pool(pool, blocks=not console.options.ascii_only)
+        if plan.tenants:
+            lines += [Text(), Text("Tenants", "bold"), *_tenants(plan, everyone)]
+        _print(console, [*lines, Text()])
+        print_findings(console, report.findings, everyone=everyone)
+
+
+def print_findings(console: Console, findings: Sequence[Finding], *, everyone: bool = True) -> None:
+    lines = []
+    listed = findings if everyone else findings[:_MOST_LISTED]
+    for finding in listed:
+        where = printable(": ".join(filter(None, (finding.place, finding.path))))
+        lines += [
+            Text.assemble((finding.level, _STYLES[finding.level]), f" {where} [{finding.code}]"),
+            Text(f"  {printable(finding.message)}"),
+            Text.assemble(("  fix: ", "green"), printable(finding.fix)),
+            Text(),
+        ]
+    errors = sum(finding.is_error for finding in findings)
+    total = f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"
+    more = "; --all lists them all" if len(listed) < len(findings) else ""
+    _print(console, [*lines, Text(f"{total}{more}." if findings else "No findings.")])
+
+
+def _print(console: Console, lines: Sequence[Text]) -> None:
+    console.print(Text("\n").join(lines), soft_wrap=True)
+
+
+def _pool(planned: PoolPlan, blocks: bool) -> Iterator[Text]:
+    pool, offer = planned.pool, planned.offer
+    low, high = pool.nodes.min, pool.nodes.max
+    nodes = f"{f'{low} to ' if low != high else ''}{counted(high, 'node')}"
+    summary = f"{nodes} x {pool.gpus_per_node} {printable(pool.gpu.name)}, {_sharing(planned)}"
+    yield Text.assemble("  ", (printable(pool.name), "bold"), f"  {summary}")
+    full, empty = "█░" if blocks else "#."
+    for resource, capacity in offer.capacity.items():
+        granted = planned.granted.get(resource, 0)
+        filled = min(_BAR, -(-_BAR * granted // capacity)) if capacity else _BAR * bool(granted)
+        percent = f" ({round(100 * granted / capacity)}%)" if capacity else ""
+        yield Text.assemble(
+            "    ",
+            (full * filled, "yellow" if granted > capacity else "green"),
+            (empty * (_BAR - filled), "dim"),
+            f"  {offer.in_words(resource, granted)} granted of "
+            f"{offer.in_words(resource, capacity)}{percent}  ",
+            (resource, "dim"),
+        )
+    yield Text(f"    isolation: {isolation_of(pool.sharing)}", "dim")
+
+
+def _sharing(planned: PoolPlan) -> str:
+    sharing = planned.pool.sharing
+    words: list[str] = [sharing.mode]
+    if isinstance(sharing, Mig) and sharing.profile:
+        words.append(sharing.profile)
+    if clients := getattr(sharing, "clients", None):
+        words.append(f"for {clients} clients")
+    return " ".join(words)
+
+
+def _tenants(plan: Plan, everyone: bool) -> Iterator[Text]:
+    tenants = list(plan.tenants.values())
+    listed = tenants if everyone or len(tenants) <= _MOST_LISTED else tenants[:10]
+    rows = []
+    for tenant in listed:
+        caps = {"CPU": tenant.spec.cpu, "memory": tenant.spec.memory}
+        cap = ", ".join(f"{value} {name}" for name, value in caps.items() if value is not None)
+        grants = [(pool, *_grant(plan.pools[pool].offer, n)) for pool, n in tenant.grants.items()]
+        for index, grant in enumerate(grants or [("-", "no GPUs", "")]):
+            rows.append(("", *grant, "") if index else (printable(tenant.name), *grant, cap))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield Text(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip())
+    if rest := len(tenants) - len(listed):
+        yield Text(f"  and {rest} more; --all lists everyone", "dim")
+
+
+def _grant(offer: Offer, amounts: Mapping[str, int]) -> tuple[str, str]:
+    words = ", ".join(offer.in_words(resource, amount) for resource, amount in amounts.items())
+    return words, f"= {counted(float(offer.cards(amounts)), 'card')}"
