@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+WORKLOAD := examples/manifests/cuda-simple.yaml
+
+.PHONY: setup demo check test test-full
+.NOTPARALLEL:
+
+## Installs .venv, and every program that rehearsals and tests run.
+setup: $(INSTALLED)
+	@$(BIN)/python -m gpustack.sandbox.programs
+	@$(BIN)/python -m tests.sandbox.programs.for_tests
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check \
+		--constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+## The plan comes first, since set-up may have to build Pulumi.
+demo: $(INSTALLED)
+	$(BIN)/gpustack plan gke-timesharing
+	@$(MAKE) --no-print-directory setup
+	$(BIN)/gpustack rehearse gke-timesharing \
+		--apply tenant-a=$(WORKLOAD) --apply tenant-b=$(WORKLOAD)
+
+## Linters, types and the tests that start no program.
+check: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	$(BIN)/pytest -q -n auto -m 'not engine and not full'
+
+## Also the tests on the real engine and Kubernetes.
+test: setup check
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup -m 'engine and not full'
+
+## Also the long sweeps.
+test-full: test
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup -m full

@@ -1,0 +1,28 @@
+"""Settings for every test."""
+
+import os
+
+import hypothesis
+import pytest
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a module's fixture run on one worker, so that it is set up once."""
+    for item in items:
+        definitions = item._fixtureinfo.name2fixturedefs
+        shared = [name for name, found in definitions.items() if found[-1].scope == "module"]
+        if shared and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(f"{item.module.__name__}.{min(shared)}"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("GPUSTACK_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped, which GPUSTACK_NO_SKIPS forbids: {report.longrepr}"
+    return report
