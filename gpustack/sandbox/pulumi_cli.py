@@ -12,7 +12,7 @@ from .processes import Finished, Processes
 
 _TIMEOUT = 30 * 60
 # Steps under way, which Pulumi repeats, and its advice on a stack that is about to vanish.
-_NOISE = re.compile(r"^\s*$|ing \(\d+s\)\s*$|^The resources in the stack|^If you want to remove")
+_NOISE = re.compile(r"^\s*$|ing \(\d+s\)|^The resources in the stack|^If you want to remove")
 
 
 @dataclasses.dataclass(frozen=True)
