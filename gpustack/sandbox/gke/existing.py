@@ -20,7 +20,8 @@ def learn_hardware(spec: Json, hardware: Hardware) -> None:
             cpus = int(size[1]) * (24 if size[2] else 1) if size else 8
             hardware.machines[name] = MachineType(cpus, 4 * cpus, accelerators=None)
         if isinstance(gpu := pool.get("gpu"), dict):
-            memory = whole_number(str(gpu["memory"])) // 2**20
+            unit = gpu["memory"].lstrip("0123456789.")
+            memory = int(float(gpu["memory"].removesuffix(unit)) * whole_number(f"1{unit}") / 2**20)
             hardware.cards.setdefault(gpu["name"], Card(gpu["name"], memory))
 
 

@@ -6,10 +6,10 @@ import dataclasses
 import types
 
 import pytest
-from tests.examples import example
-from tests.mocks import registered
 
 from gpustack.sandbox.server import JsonServer, Reply
+from tests.examples import example
+from tests.mocks import registered
 from tests.sandbox.gke.support import CLUSTER, POOL, Managed, changed, running_api
 from tests.sandbox.gke.tofu import Tofu
 
