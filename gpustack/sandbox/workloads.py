@@ -137,7 +137,7 @@ class Workloads:
                     entry.workload, decided = Workload(*_key(before), reasons=gone), True
                 if not decided or entry.workload != before:
                     changed = time.monotonic()
-                    unsettled.append(f"{before.kind} {before.namespace}/{before.name}")
+                    unsettled.append(str(entry.workload))
             return not entries or looked - changed >= _QUIET
 
         try:
