@@ -1,7 +1,8 @@
 """What a platform and the GPU software tell each other about a pool's nodes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from .gpus import Gpu
 from .pools import POOL_LABEL, NodeRange, Taint
@@ -9,15 +10,43 @@ from .sharing import AnySharing, Exclusive, Mode
 
 
 @dataclass(frozen=True, kw_only=True)
+class DriverInstaller:
+    """A platform's own way to put the driver on a node, as parts of a pod in Kubernetes' keys."""
+
+    directory: str
+    """Where on the node the driver ends up."""
+    init_containers: Sequence[Mapping[str, Any]]
+    volumes: Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
 class NodeFacts:
     """From the platform to the software. None means that the platform cannot tell."""
 
+    kubernetes: str | None = None
+    """The minor version, such as "1.33"."""
     os: str | None = None
     """`cos`, `ubuntu`, and so on."""
+    containerd: int | None = None
+    """The runtime's major version."""
+    cgroup: int | None = None
+    """The cgroup version, after the platform has done what it can for `NodeNeeds.cgroup_v1`."""
+    has_driver: bool | None = None
+    """Whether the nodes come up with NVIDIA's driver when software shares their cards."""
+    installer: DriverInstaller | None = None
+    """What the software must run to get the platform's driver."""
+    reboots_for_mig: bool = False
+    """Whether a card cannot be reset, so that turning MIG on takes a reboot."""
+    limits_critical_pods: bool = False
+    """Whether a namespace needs a quota before it can run pods of a `system-` priority class."""
     taints: tuple[Taint, ...] = ()
     """The pool's own, and those that the platform adds."""
     native_modes: frozenset[Mode] = frozenset()
     """The modes that the platform carries out with no further software."""
+    takes_software: bool = True
+    """Whether the platform's own device plugin can be kept off the nodes, or there is none."""
+    labelled_by_user: bool = False
+    """Whether gpustack leaves the nodes alone, so that the user must give them their labels."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +56,17 @@ class NodeNeeds:
     labels: Mapping[str, str] = field(default_factory=dict)
     native_plugin: bool = True
     """Whether the platform's own device plugin may run. A node must have only one."""
+    builds_driver: bool = False
+    """Whether the driver is compiled on the node, which secure boot would refuse to load."""
+    cgroup_v1: bool = False
+
+    def __or__(self, other: "NodeNeeds") -> "NodeNeeds":
+        return NodeNeeds(
+            labels={**self.labels, **other.labels},
+            native_plugin=self.native_plugin and other.native_plugin,
+            builds_driver=self.builds_driver or other.builds_driver,
+            cgroup_v1=self.cgroup_v1 or other.cgroup_v1,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

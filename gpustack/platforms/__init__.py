@@ -6,7 +6,7 @@ from typing import Any
 
 from .base import Platform
 
-PLATFORMS = ("gke",)
+PLATFORMS = ("gke", "vks", "existing")
 """Each is a package here, whose `platform` module holds `PLATFORM`."""
 
 

@@ -8,6 +8,8 @@ from .world import StandIn
 # Names rather than classes, so that a rehearsal imports only its own cloud's SDK.
 _STAND_INS = {
     "gke": "gpustack.sandbox.gke:Gke",
+    "vks": "gpustack.sandbox.vks:Vks",
+    "existing": "gpustack.sandbox.existing:Existing",
 }
 # These run beside every platform, and act only once their software is deployed.
 _SOFTWARE: tuple[str, ...] = ()

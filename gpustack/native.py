@@ -1,0 +1,44 @@
+"""The program's side of gpustack's own provider plugin."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import pulumi
+import yaml
+
+PLUGIN = "gpustack-native"
+
+
+class NativeProvider(pulumi.ProviderResource):
+    """One account, vCenter or cluster for the plugin's resources. No change replaces them."""
+
+    def __init__(
+        self, name: str, settings: Mapping[str, object], opts: pulumi.ResourceOptions
+    ) -> None:
+        _require_plugin()
+        super().__init__(PLUGIN, name, dict(settings), opts)
+
+
+class NativeResource(pulumi.CustomResource):
+    """A resource of the plugin. `kind` is as in `vks:Cluster`."""
+
+    def __init__(
+        self, kind: str, name: str, properties: Mapping[str, object], opts: pulumi.ResourceOptions
+    ) -> None:
+        """Give each output among the properties, as None."""
+        super().__init__(f"{PLUGIN}:{kind}", name, dict(properties), opts)
+
+
+def _require_plugin() -> None:
+    """The engine never looks in the virtual environment, and would try a download instead."""
+    project = Path(pulumi.get_root_directory() or ".", "Pulumi.yaml")
+    if not project.is_file() or shutil.which(f"pulumi-resource-{PLUGIN}"):
+        return
+    settings = yaml.load(project.read_bytes(), yaml.BaseLoader)
+    providers = (settings.get("plugins") or {}).get("providers") or []
+    if PLUGIN not in [*(entry.get("name") for entry in providers), *settings.get("packages", ())]:
+        raise pulumi.RunError(
+            f"add this line to Pulumi.yaml: plugins: {{providers: [{{name: {PLUGIN}, "
+            "path: .venv/bin}]}, where .venv is the environment that holds gpustack"
+        )

@@ -1,0 +1,5 @@
+"""`python -m gpustack.plugin` is the plugin."""
+
+from . import main
+
+main()
