@@ -1,0 +1,103 @@
+"""JSON calls to an API server."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, Self, TypeAlias
+
+import httpx
+import tenacity
+
+from ..core.errors import GpustackError
+from .config import Kubeconfig
+from .login import connect
+
+Object: TypeAlias = dict[str, Any]
+
+_PAGE = 500
+
+
+class KubeError(GpustackError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        """The HTTP status, or 0 where there was no answer."""
+
+    @property
+    def transient(self) -> bool:
+        return self.status in (0, 429, 500, 502, 503, 504)
+
+
+class Kube:
+    """Reads and merge patches are retried, since they can be repeated. A `create` is not."""
+
+    def __init__(self, config: Kubeconfig) -> None:
+        self._config = config
+        self._http = connect(config)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._http.close()
+
+    def find(self, path: str) -> Object | None:
+        try:
+            return self._repeat("GET", path)
+        except KubeError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def items(
+        self, path: str, labels: Mapping[str, str] | None = None, **query: str
+    ) -> list[Object]:
+        if labels:
+            query["labelSelector"] = ",".join(f"{key}={value}" for key, value in labels.items())
+        return [item for page in self._pages(path, query) for item in page]
+
+    def patch(self, path: str, body: Mapping[str, Any]) -> Object:
+        headers = {"Content-Type": "application/merge-patch+json"}
+        return self._repeat("PATCH", path, content=json.dumps(body), headers=headers)
+
+    def create(self, path: str, body: Mapping[str, Any], **query: str) -> Object:
+        return self._call("POST", path, json=body, params=query)
+
+    def _pages(self, path: str, query: Mapping[str, str]) -> Iterator[list[Object]]:
+        position: dict[str, str] = {}
+        while True:
+            page = self._repeat("GET", path, params={**query, "limit": _PAGE, **position})
+            yield page.get("items") or []
+            if not (token := page["metadata"].get("continue")):
+                return
+            position = {"continue": token}
+
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception(lambda e: isinstance(e, KubeError) and e.transient),
+        wait=tenacity.wait_exponential(0.25),
+        stop=tenacity.stop_after_attempt(4),
+        reraise=True,
+    )
+    def _repeat(self, method: str, path: str, **request: Any) -> Object:
+        return self._call(method, path, **request)
+
+    def _call(self, method: str, path: str, **request: Any) -> Object:
+        if name := self._config.cluster.get("tls-server-name"):
+            request["extensions"] = {"sni_hostname": name}
+        try:
+            response = self._http.request(method, path, **request)
+            if response.status_code == 401:
+                # A long wait can outlast a token.
+                self._http.close()
+                self._http = connect(self._config)
+                response = self._http.request(method, path, **request)
+        except httpx.HTTPError as error:
+            server = self._config.cluster["server"]
+            raise KubeError(0, f"cannot reach Kubernetes at {server}: {error}") from None
+        try:
+            body: Object = response.json()
+        except ValueError:
+            body = {}
+        if not response.is_success or not body:
+            reason = body.get("message") or f"HTTP {response.status_code}"
+            raise KubeError(response.status_code, f"Kubernetes refused {method} {path}: {reason}")
+        return body
