@@ -7,6 +7,8 @@ from pathlib import Path
 import pulumi
 import yaml
 
+from .component import Component
+
 PLUGIN = "gpustack-native"
 
 
@@ -28,6 +30,19 @@ class NativeResource(pulumi.CustomResource):
     ) -> None:
         """Give each output among the properties, as None."""
         super().__init__(f"{PLUGIN}:{kind}", name, dict(properties), opts)
+
+
+def cluster_provider(owner: Component, name: str, **more: object) -> NativeProvider:
+    """A provider for the cluster that the owner's Kubernetes provider is for."""
+    kubernetes = owner.get_provider("kubernetes:core/v1:Node")
+    ambient = pulumi.Config("kubernetes")
+    settings = {
+        # A provider's inputs are its outputs, though its class declares none.
+        key: vars(kubernetes).get(key) if kubernetes else ambient.get(key)
+        for key in ("kubeconfig", "context")
+    }
+    secret = pulumi.Output.secret(settings["kubeconfig"])
+    return NativeProvider(name, {**settings, "kubeconfig": secret, **more}, owner.child())
 
 
 def _require_plugin() -> None:

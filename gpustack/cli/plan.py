@@ -20,6 +20,9 @@ def plan(
     output: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TEXT,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     everyone: Annotated[bool, typer.Option("--all", help="List every tenant and finding.")] = False,
+    images: Annotated[
+        bool, typer.Option("--images", help="List the images and charts to mirror.")
+    ] = False,
 ) -> None:
     """Show capacity, quotas and findings. Needs no credentials, network or Pulumi."""
     from ..stack.files import all_stacks, find_stack
@@ -28,7 +31,12 @@ def plan(
     files = [find_stack(stack) for stack in stacks] if stacks else all_stacks()
     reports = [report_on(file) for file in files]
     if output is Format.JSON:
-        print(json.dumps({"version": 1, "stacks": [report.to_json() for report in reports]}))
+        documents = [report.to_json(images=images) for report in reports]
+        print(json.dumps({"version": 1, "stacks": documents}))
+    elif images:
+        from .plan_text import print_artifacts
+
+        print_artifacts(reports)
     else:
         from .plan_text import print_reports
 

@@ -34,6 +34,14 @@ def print_reports(reports: Sequence[Report], *, everyone: bool = False) -> None:
         print_findings(console, report.findings, everyone=everyone)
 
 
+def print_artifacts(reports: Sequence[Report]) -> None:
+    """One to a line, for a script: the source, then the copy where a `registry` is set."""
+    for item in dict.fromkeys(item for report in reports for item in report.plan.artifacts):
+        print(printable(" ".join(dict.fromkeys((item.source, item.used)))))
+    if findings := [finding for report in reports for finding in report.findings]:
+        print_findings(Console(stderr=True), findings)
+
+
 def print_findings(console: Console, findings: Sequence[Finding], *, everyone: bool = True) -> None:
     lines = []
     listed = findings if everyone else findings[:_MOST_LISTED]
@@ -75,6 +83,9 @@ def _pool(planned: PoolPlan, blocks: bool) -> Iterator[Text]:
             (resource, "dim"),
         )
     yield Text(f"    isolation: {isolation_of(pool.sharing)}", "dim")
+    if pool.facts.labelled_by_user:
+        labels = " ".join(f"{key}={value}" for key, value in planned.labels.items())
+        yield Text(f"    give its nodes the labels: {labels}")
 
 
 def _sharing(planned: PoolPlan) -> str:

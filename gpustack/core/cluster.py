@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import Field, model_serializer
+from pydantic import Field, field_validator, model_serializer
 
-from .fields import Enforcement, Minor, Name, Word
-from .model import Model, spelled
+from . import codes
+from .fields import Enforcement, Minor, Name, Text, Word
+from .model import Model, refuse, spelled
 
 _Endpoint: TypeAlias = Literal["public", "private"]
 Endpoint: TypeAlias = Annotated[_Endpoint, spelled(_Endpoint)]
@@ -42,3 +43,20 @@ class KubernetesClusterSpec(ClusterSpec):
     def is_created(self) -> bool:
         """Whether gpustack makes the cluster, so that nothing else runs in it yet."""
         return False
+
+
+class ReachedClusterSpec(KubernetesClusterSpec):
+    """A cluster that is there already, and is reached through the user's kubeconfig."""
+
+    kubeconfig: Text | None = None
+    """The file's path, from the project's folder. By default, the one that kubectl uses."""
+    context: Text | None = None
+    """The context in it. By default, the current one, which a slip can point elsewhere."""
+
+    @field_validator("kubeconfig")
+    @classmethod
+    def _refuse_content(cls, path: str) -> str:
+        if "\n" in path or path.startswith("{"):
+            message = "this is a kubeconfig's content, which is secret"
+            raise refuse(message, "save it to a file, and write the path", codes.SECRET_IN_SPEC)
+        return path

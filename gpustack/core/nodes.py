@@ -11,7 +11,10 @@ from .sharing import AnySharing, Exclusive, Mode
 
 @dataclass(frozen=True, kw_only=True)
 class DriverInstaller:
-    """A platform's own way to put the driver on a node, as parts of a pod in Kubernetes' keys."""
+    """A platform's own way to put the driver on a node, as parts of a pod in Kubernetes' keys.
+
+    The pod needs the node's network and process namespaces.
+    """
 
     directory: str
     """Where on the node the driver ends up."""

@@ -30,6 +30,11 @@ class Offer(ABC):
         """At the pool's largest size."""
         return {name: count * self.pool.nodes.max for name, count in self.per_node.items()}
 
+    @property
+    def advertised(self) -> Mapping[str, int]:
+        """The part of `per_node` that shows in a node's allocatable resources."""
+        return self.per_node
+
     @abstractmethod
     def check(self, grant: Grant) -> Iterator[Finding]:
         """Why the grant does not suit this pool."""

@@ -153,6 +153,18 @@ def check_spread(nodes: int | NodeRange, zones: Sequence[str]) -> Iterator[Findi
         )
 
 
+def check_node_names(names: Mapping[str, Sequence[str] | None]) -> Iterator[Finding]:
+    """No node is named twice, in one pool or in two. Paths start from the top of the spec."""
+    owners: dict[str, str] = {}
+    for pool, nodes in names.items():
+        for index, node in enumerate(nodes or ()):
+            if node in owners:
+                message = f"{node} is already in the pool {owners[node]}"
+                at = ("pools", pool, "nodeNames", index)
+                yield codes.DUPLICATE.at(*at, message=message, fix="name each node once")
+            owners.setdefault(node, pool)
+
+
 def check_labels_and_taints(pool: NodePoolSpec) -> Iterator[Finding]:
     for key in pool.labels:
         if key.startswith("gpustack/") or key in _DERIVED_LABELS:

@@ -37,6 +37,10 @@ class Platform(ABC, Generic[C, P]):
     def check_pool(self, name: str, pool: P, cluster: C | None) -> Iterator[Finding]:
         """The rules that hold however the pool's cards are shared."""
 
+    def check_pools(self, pools: Mapping[str, P]) -> Iterator[Finding]:
+        """Rules between pools. Their paths start from the top of the spec."""
+        return iter(())
+
     @abstractmethod
     def describe(self, name: str, pool: P, cluster: C | None) -> Pool | None:
         """The pool's hardware, or None where `check_pool` says why it is not known."""

@@ -7,12 +7,21 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from ..component import Component
+from ..core.cluster import ReachedClusterSpec
 from ..core.nodes import NodeNeeds
+from ..kube import Kubeconfig, KubeconfigError
 from .base import P
 
 # The default of 50 requests a second makes a refresh of 200 tenants take half a minute. The
 # engine's own parallelism and the API server's flow control still bound the load.
 _CLIENT: k8s.KubeClientSettingsArgsDict = {"qps": 1000, "burst": 2000}
+
+
+def read_kubeconfig(spec: ReachedClusterSpec) -> Kubeconfig:
+    try:
+        return Kubeconfig.load(spec.kubeconfig, spec.context)
+    except KubeconfigError as error:
+        raise pulumi.RunError(f"cluster.kubeconfig: {error}") from None
 
 
 class Cluster(Component, ABC, Generic[P]):
@@ -29,17 +38,22 @@ class Cluster(Component, ABC, Generic[P]):
     ) -> pulumi.Resource:
         """Registers a pool's component, whose nodes are labelled `gpustack/pool=<pool_name>`."""
 
+    def _reach(self, name: str, spec: ReachedClusterSpec, config: Kubeconfig) -> None:
+        """Connects through the user's file, so that a later refresh has its renewed logins."""
+        self._connect(name, spec.kubeconfig, spec.name, context=config.context)
+        self.kubeconfig = pulumi.Output.secret(config.text())
+
     def _connect(
         self,
         name: str,
-        kubeconfig: pulumi.Input[str],
+        kubeconfig: pulumi.Input[str] | None,
         identifier: pulumi.Input[str],
         *,
         context: str | None = None,
         depends_on: list[pulumi.Resource] | None = None,
     ) -> None:
         """Only a new `identifier`, not a new kubeconfig, replaces what is in the cluster."""
-        self.kubeconfig = pulumi.Output.secret(kubeconfig)
+        self.kubeconfig = None if kubeconfig is None else pulumi.Output.secret(kubeconfig)
         self.provider = k8s.Provider(
             name,
             kubeconfig=self.kubeconfig,

@@ -1,6 +1,7 @@
 """The component that builds a whole stack."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import pulumi
 
@@ -24,6 +25,7 @@ class GpuCluster(Component):
     provider: pulumi.ProviderResource | None
     """For your own resources in the cluster. None on a platform without Kubernetes."""
     pools: dict[str, pulumi.Resource]
+    software: dict[str, pulumi.Resource]
     tenants: dict[str, Tenant]
 
     def __init__(
@@ -53,8 +55,17 @@ class GpuCluster(Component):
             )
             for key, planned in self.plan.pools.items()
         }
-        announce(pulumi.Output.from_input(list(self.pools.values())))
+        self.software = {}
+        for each in self.plan.software:
+            key, before = each.software.key, [*self.pools.values(), *self.software.values()]
+            self.software[key] = each.software.deploy(
+                f"{name}-{key}", each.pools, spec.software, self._inside(depends_on=before)
+            )
+        announce(pulumi.Output.from_input([*self.pools.values(), *self.software.values()]))
         self.register_outputs({"kubeconfig": self.kubeconfig})
+
+    def _inside(self, **options: Any) -> pulumi.ResourceOptions:
+        return self.child(providers={"kubernetes": self.provider}, **options)
 
     def _add_tenants(
         self, name: str, spec: StackSpec, gpus_ready: pulumi.Output[Sequence[pulumi.Resource]]
@@ -68,7 +79,7 @@ class GpuCluster(Component):
                 offers=offers,
                 tenant_name=key,
                 access_after=gpus_ready,
-                opts=self.child(providers={"kubernetes": self.provider}),
+                opts=self._inside(),
             )
             for key, tenant in spec.tenants.items()
         }

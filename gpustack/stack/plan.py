@@ -1,12 +1,13 @@
 """What a spec comes to: capacity, grants and findings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.findings import Finding, has_errors
 from ..core.nodes import NodeNeeds, Pool
 from ..core.offers import Offer
+from ..software.base import Artifact, Software
 from ..tenancy.plan import Offers, TenantPlan
 
 
@@ -14,6 +15,8 @@ from ..tenancy.plan import Offers, TenantPlan
 class PoolPlan:
     offer: Offer
     needs: NodeNeeds = field(default_factory=NodeNeeds)
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What the pool's nodes must carry."""
     granted: dict[str, int] = field(default_factory=dict)
     """All tenants' grants together."""
 
@@ -31,7 +34,15 @@ class PoolPlan:
             "perNode": dict(self.offer.per_node),
             "capacity": self.offer.capacity,
             "granted": {name: self.granted.get(name, 0) for name in self.offer.per_node},
+            "labels": dict(self.labels),
         }
+
+
+@dataclass(frozen=True)
+class SoftwarePlan:
+    software: Software
+    pools: Sequence[Pool]
+    artifacts: Sequence[Artifact]
 
 
 @dataclass(frozen=True)
@@ -41,11 +52,17 @@ class Plan:
     platform: str | None = None
     pools: Mapping[str, PoolPlan] = field(default_factory=dict)
     tenants: Mapping[str, TenantPlan] = field(default_factory=dict)
+    software: Sequence[SoftwarePlan] = ()
+    """In the order of installation."""
     findings: tuple[Finding, ...] = ()
 
     @property
     def has_errors(self) -> bool:
         return has_errors(self.findings)
+
+    @property
+    def artifacts(self) -> list[Artifact]:
+        return list(dict.fromkeys(item for each in self.software for item in each.artifacts))
 
     def offers(self) -> Offers:
         return Offers(pool.offer for pool in self.pools.values())

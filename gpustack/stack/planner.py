@@ -1,19 +1,18 @@
 """Runs every rule over a spec, and works out its plan."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..core import codes
 from ..core.cluster import KubernetesClusterSpec
 from ..core.findings import Finding, under
 from ..core.nodes import Pool
 from ..core.sharing import check_sharing
-from ..core.text import listed
 from ..platforms import platform_named
 from ..platforms.base import Platform
 from ..tenancy import rules
 from ..tenancy.plan import Offers, TenantPlan, plan_tenant
 from .accepted import without_accepted
+from .carriers import Carried, carry
 from .draft import Draft
 from .plan import Plan, PoolPlan
 from .spec import StackSpec
@@ -28,17 +27,19 @@ def plan(spec: StackSpec) -> Plan:
 
 def plan_draft(draft: Draft, earlier: Iterable[Finding] = ()) -> Plan:
     findings = [*earlier, *draft.findings]
-    pools: dict[str, PoolPlan] = {}
+    carried = Carried()
     if draft.platform:
         platform = platform_named(draft.platform)
+        whole = {name: part.whole for name, part in draft.pools.items() if part.whole}
+        findings += platform.check_pools(whole)
         if cluster := draft.cluster.model:
-            whole = {name: part.whole for name, part in draft.pools.items() if part.whole}
             checked = draft.cluster.sound(platform.check_cluster(cluster, whole))
             findings += under(("cluster",), checked)
-        hardware = _describe_pools(draft, platform, findings)
-        pools = _share_pools(draft, platform, hardware, findings)
-    tenants = _plan_tenants(draft, pools, findings)
-    return Plan(draft.platform, pools, tenants, tuple(without_accepted(findings, draft)))
+        carried = carry(draft, platform, _describe_pools(draft, platform, findings))
+        findings += carried.findings
+    tenants = _plan_tenants(draft, carried.pools, findings)
+    left = tuple(without_accepted(findings, draft))
+    return Plan(draft.platform, carried.pools, tenants, carried.software, left)
 
 
 def _describe_pools(
@@ -61,30 +62,6 @@ def _describe_pools(
         if not refused:
             pools[name] = pool
     return pools
-
-
-def _share_pools(
-    draft: Draft, platform: Platform[Any, Any], pools: Mapping[str, Pool], findings: list[Finding]
-) -> dict[str, PoolPlan]:
-    planned = {}
-    for name, pool in pools.items():
-        refused = list(_check_native(platform, pool, draft))
-        findings += under(("pools", name), refused)
-        if not any(finding.is_error for finding in refused):
-            planned[name] = PoolPlan(platform.native_offer(pool))
-    return planned
-
-
-def _check_native(platform: Platform[Any, Any], pool: Pool, draft: Draft) -> Iterator[Finding]:
-    if pool.sharing.mode in pool.facts.native_modes:
-        yield from platform.check_native(pool, draft.pools[pool.name].model)
-        return
-    yield codes.SHARING.at(
-        "sharing",
-        "mode",
-        message=f"{draft.platform} has no {pool.sharing.mode}",
-        fix=f"write {listed(sorted(pool.facts.native_modes))}",
-    )
 
 
 def _plan_tenants(

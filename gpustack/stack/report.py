@@ -1,6 +1,6 @@
 """A stack's files, read and planned."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +31,11 @@ class Report:
     def has_errors(self) -> bool:
         return self.plan.has_errors
 
-    def to_json(self) -> dict[str, Any]:
-        return {"name": self.name, **self.plan.to_json()}
+    def to_json(self, *, images: bool = False) -> dict[str, Any]:
+        document = {"name": self.name, **self.plan.to_json()}
+        if images:
+            document["images"] = [asdict(artifact) for artifact in self.plan.artifacts]
+        return document
 
 
 def report_on(file: StackFile) -> Report:

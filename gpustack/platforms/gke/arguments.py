@@ -14,6 +14,7 @@ from ...core.nodes import NodeNeeds
 from ...core.pools import POOL_LABEL, Disk, NodeRange
 from ...core.sharing import Mig, Mps, clients_of
 from .derived import CLUSTER_ARGUMENTS, POOL_ARGUMENTS
+from .drivers import NO_DEVICE_PLUGIN
 from .machines import Hardware
 from .spec import GkeClusterSpec, GkePoolSpec, GkeSystemPool
 
@@ -112,11 +113,12 @@ def pool_arguments(
     service_account: object,
 ) -> dict[str, Any]:
     waits = pool.flex_start or pool.queued_provisioning
+    opt_out = {} if needs.native_plugin else NO_DEVICE_PLUGIN
     default_disk = {"disk_type": hardware.disks[0]} if hardware.disks else {}
     node_config = present(
         image_type=f"{pool.image.upper()}_CONTAINERD",
-        guest_accelerators=[_accelerator(pool, hardware)],
-        labels={**pool.labels, **needs.labels, POOL_LABEL: name},
+        guest_accelerators=[_accelerator(pool, hardware, needs.native_plugin)],
+        labels={**pool.labels, **needs.labels, **opt_out, POOL_LABEL: name},
         taints=[
             {"key": taint.key, "value": taint.value, "effect": to_snake(taint.effect).upper()}
             for taint in pool.taints
@@ -126,7 +128,7 @@ def pool_arguments(
         flex_start=pool.flex_start or None,
         reservation_affinity=_reservation(pool.reservation, refuse=pool.spot or waits),
         # Google signs its driver for COS. On Ubuntu an unsigned module would not load.
-        shielded_instance_config=_shielded(pool.image == "cos"),
+        shielded_instance_config=_shielded(pool.image == "cos" and not needs.builds_driver),
     )
     arguments = present(
         node_locations=list(zones),
@@ -171,7 +173,12 @@ def _shielded(secure_boot: bool) -> dict[str, bool]:
     return {"enable_secure_boot": secure_boot, "enable_integrity_monitoring": True}
 
 
-def _accelerator(pool: GkePoolSpec, hardware: Hardware) -> dict[str, Any]:
+def _accelerator(pool: GkePoolSpec, hardware: Hardware, native: bool) -> dict[str, Any]:
+    if not native:
+        # Nothing of the sharing, so that changing it replaces no node.
+        disabled = {"gpu_driver_version": "INSTALLATION_DISABLED"}
+        cards = {"type": hardware.accelerator, "count": hardware.count}
+        return {**cards, "gpu_driver_installation_config": disabled}
     sharing, clients = pool.sharing, clients_of(pool.sharing)
     strategy = "MPS" if isinstance(sharing, Mps) else "TIME_SHARING"
     shared = {"gpu_sharing_strategy": strategy, "max_shared_clients_per_gpu": clients}

@@ -8,7 +8,7 @@ from ...core.nodes import NodeFacts, Pool
 from ...core.offers import NVIDIA_GPU, Offer
 from ...core.pools import Taint, node_range
 from ..base import Platform
-from . import cluster_rules, machines, pool_rules, sharing
+from . import cluster_rules, drivers, machines, pool_rules, sharing
 from .spec import GkeClusterSpec, GkePoolSpec
 
 if TYPE_CHECKING:
@@ -45,7 +45,17 @@ class Gke(Platform[GkeClusterSpec, GkePoolSpec]):
             gpus_per_node=hardware.count,
             nodes=node_range(pool.nodes),
             sharing=pool.sharing,
-            facts=NodeFacts(os=pool.image, taints=tuple(taints), native_modes=sharing.MODES),
+            facts=NodeFacts(
+                kubernetes=cluster.kubernetes_version if cluster else None,
+                os=pool.image,
+                has_driver=False,
+                installer=drivers.installer(pool.image, pool.driver),
+                reboots_for_mig=True,
+                limits_critical_pods=True,
+                taints=tuple(taints),
+                native_modes=sharing.MODES,
+                labelled_by_user=not pool.create,
+            ),
         )
 
     def check_native(self, pool: Pool, spec: GkePoolSpec) -> Iterator[Finding]:

@@ -1,0 +1,35 @@
+"""Makes a deployment wait until its pools advertise what was planned."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import pulumi
+
+from ..component import Component
+from ..core.offers import Offer
+from ..native import NativeResource, cluster_provider
+
+
+def await_gpus(
+    owner: Component,
+    name: str,
+    offers: Iterable[Offer] | Mapping[str, Offer],
+    *,
+    depends_on: Sequence[pulumi.Resource],
+    timeout: int,
+    revision: pulumi.Input[str] = "",
+) -> pulumi.Resource:
+    """Waits again whenever an offer or `revision` changes."""
+    pools = {
+        offer.pool.name: {"nodes": offer.pool.nodes.min, "perNode": dict(offer.advertised)}
+        for offer in (offers.values() if isinstance(offers, Mapping) else offers)
+    }
+    return NativeResource(
+        "kubernetes:GpusReady",
+        name,
+        {"pools": pools, "revision": revision},
+        owner.child(
+            provider=cluster_provider(owner, name),
+            depends_on=list(depends_on),
+            custom_timeouts=pulumi.CustomTimeouts(create=f"{timeout}s", update=f"{timeout}s"),
+        ),
+    )
