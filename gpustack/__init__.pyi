@@ -15,6 +15,10 @@ from .core.tenants import ContainerDefaults as ContainerDefaults
 from .core.tenants import ContainerLimits as ContainerLimits
 from .core.tenants import Grant as Grant
 from .core.tenants import TenantSpec as TenantSpec
+from .platforms.existing.component import ExistingCluster as ExistingCluster
+from .platforms.existing.component import ExistingPool as ExistingPool
+from .platforms.existing.spec import ExistingClusterSpec as ExistingClusterSpec
+from .platforms.existing.spec import ExistingPoolSpec as ExistingPoolSpec
 from .platforms.gke.cluster import GkeCluster as GkeCluster
 from .platforms.gke.pool import GkePool as GkePool
 from .platforms.gke.spec import GkeClusterSpec as GkeClusterSpec

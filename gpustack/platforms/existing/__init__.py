@@ -1,0 +1,1 @@
+"""Any cluster with a kubeconfig."""
