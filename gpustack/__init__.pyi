@@ -24,6 +24,8 @@ from .platforms.gke.pool import GkePool as GkePool
 from .platforms.gke.spec import GkeClusterSpec as GkeClusterSpec
 from .platforms.gke.spec import GkePoolSpec as GkePoolSpec
 from .platforms.gke.spec import GkeSystemPool as GkeSystemPool
+from .software.gpu_operator.component import GpuOperator as GpuOperator
+from .software.gpu_operator.spec import OperatorSpec as OperatorSpec
 from .software.spec import SoftwareSpec as SoftwareSpec
 from .stack.gpu_cluster import GpuCluster as GpuCluster
 from .stack.plan import Plan as Plan

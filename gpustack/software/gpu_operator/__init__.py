@@ -1,0 +1,1 @@
+"""NVIDIA's GPU Operator: driver, toolkit, device plugin, MIG and metrics."""

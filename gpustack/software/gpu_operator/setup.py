@@ -1,0 +1,78 @@
+"""Everything that is decided about the operator, before it is put in the chart's terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...core.nodes import NodeNeeds, Pool
+from ...core.offers import Offer
+from ...core.sharing import Mig, Mode, clients_of
+from ..charts import Chart
+from ..spec import SoftwareSpec
+from . import sharing
+from .drivers import Drivers, choose_drivers
+from .releases import Release, choose_release
+from .spec import OperatorSpec
+
+MODES: frozenset[Mode] = frozenset({"exclusive", "time-slicing", "mps", "mig"})
+DEPLOY_LABEL = "nvidia.com/gpu.deploy"
+
+
+@dataclass(frozen=True)
+class Setup:
+    pools: Sequence[Pool]
+    """Those that it shares, and those that it only prepares."""
+    settings: SoftwareSpec
+
+    @cached_property
+    def spec(self) -> OperatorSpec:
+        return self.settings.operator or OperatorSpec()
+
+    @cached_property
+    def release(self) -> Release:
+        return choose_release(self.spec.version, self.pools)
+
+    @property
+    def chart(self) -> Chart:
+        return self.release.chart.taken_from(self.spec.chart, self.settings.registry)
+
+    @cached_property
+    def drivers(self) -> Drivers:
+        return choose_drivers(self.spec.driver, self.pools, self.release)
+
+    @cached_property
+    def shared(self) -> list[Pool]:
+        return [pool for pool in self.pools if pool.sharing.mode in MODES]
+
+    @cached_property
+    def strategy(self) -> str:
+        return sharing.mig_strategy(self.shared)
+
+    @cached_property
+    def plugin_config(self) -> sharing.Config | None:
+        """The user's own operator gets one only if a pool needs it."""
+        replicates = any(clients_of(pool.sharing) > 1 for pool in self.shared)
+        wanted = self.shared and (self.spec.create or replicates)
+        return sharing.plugin_config(self.shared, self.strategy) if wanted else None
+
+    @cached_property
+    def mig_config(self) -> sharing.Config | None:
+        """The user's own operator keeps its own, on which other nodes may rely."""
+        return sharing.mig_config(self.shared) if self.spec.create else None
+
+    def offer(self, pool: Pool) -> Offer:
+        return sharing.offer(pool, self.strategy)
+
+    def needs(self, pool: Pool) -> NodeNeeds:
+        labels = {}
+        if pool.sharing.mode not in MODES:
+            labels[f"{DEPLOY_LABEL}.device-plugin"] = "false"
+        elif self.plugin_config:
+            labels["nvidia.com/device-plugin.config"] = pool.name
+        if isinstance(pool.sharing, Mig):
+            stock = None if self.spec.create else sharing.stock_mig_entry_name(pool)
+            labels["nvidia.com/mig.config"] = stock or sharing.mig_entry_name(pool)
+        builds = pool in self.drivers.built
+        if self.drivers.built and not builds:
+            labels[f"{DEPLOY_LABEL}.driver"] = "false"
+        return NodeNeeds(labels=labels, native_plugin=False, builds_driver=builds)

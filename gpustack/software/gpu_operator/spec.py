@@ -1,0 +1,57 @@
+"""What a user writes under `software.operator`."""
+
+from typing import Annotated, TypeAlias
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ...core.fields import Name, Overrides, Positive, matching
+from ...core.model import Model, refuse
+from ...core.text import fold, shown
+from ..charts import ChartSource
+
+PREINSTALLED = "preinstalled"
+
+
+def _read_driver(value: object) -> object:
+    if isinstance(value, int | float):
+        raise refuse(
+            f"{shown(value)} is a number, not a driver's full version",
+            f'write one in quotes, as in "580.126.20", or {PREINSTALLED}',
+        )
+    return PREINSTALLED if isinstance(value, str) and fold(value) == PREINSTALLED else value
+
+
+_Version: TypeAlias = Annotated[
+    str,
+    matching(r"v?[0-9]{2}\.[0-9]{1,2}\.[0-9]{1,2}", "chart version", "one such as v26.7.0"),
+    AfterValidator(lambda text: f"v{text.removeprefix('v')}"),
+]
+_Driver: TypeAlias = Annotated[
+    str,
+    BeforeValidator(_read_driver),
+    matching(
+        rf"{PREINSTALLED}|[0-9]{{3}}\.[0-9]{{1,3}}(\.[0-9]{{1,3}})?",
+        "driver",
+        f'a full version such as "580.126.20", or {PREINSTALLED}',
+    ),
+]
+
+
+class OperatorSpec(Model):
+    """NVIDIA's GPU Operator."""
+
+    version: _Version | None = None
+    """The chart's version. By default it follows the Kubernetes version and the GPUs."""
+    chart: ChartSource | None = None
+    """A Helm repository, the chart's `oci://` address, or a folder. By default, NVIDIA's."""
+    driver: _Driver | None = None
+    """The driver version to build on the nodes, or `preinstalled`. By default, the platform's own
+    driver, or else one that supports every pool's GPU."""
+    values: Overrides = Field(default_factory=dict)
+    """Further Helm values. Lists of `env` and `tolerations` add to gpustack's."""
+    create: bool = True
+    """False uses the operator that the cluster already runs, and never removes it."""
+    namespace: Name = "gpu-operator"
+    """Where the operator runs."""
+    timeout: Annotated[Positive, Field(le=86400)] = 1800
+    """Seconds to wait for the nodes to advertise their GPUs."""
