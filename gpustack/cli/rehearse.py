@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import enum
 import json
+import os
 import shlex
 import shutil
 import signal
@@ -20,10 +21,12 @@ from ..core.errors import UsageError
 if TYPE_CHECKING:
     from ..sandbox.inventory import Node
     from ..sandbox.outcomes import Workload
-    from ..sandbox.rehearsal import Rehearsal
+    from ..sandbox.rehearsal import NodeLabels, Rehearsal
 
 _COUNTS = ("running", "pending", "refused", "failed")
 _PROVIDED = ("pulumi", "kubectl")
+# Keys that may name a file or folder of the project, which a rehearsal runs outside of.
+_PATH_KEYS = ("software.operator.chart",)
 
 
 class Format(enum.StrEnum):
@@ -57,8 +60,9 @@ def rehearse(
     try:
         batches = [_read_batch(argument) for argument in apply or []]
         command = command and [_find_program(command[0]), *command[1:]]
-        name, spec = _read_stack(stack, printer)
-        with _ended_by_signals(), Rehearsal(spec, name=name, report=_progress) as rehearsal:
+        name, spec, labels = _read_stack(stack, printer)
+        sandbox = Rehearsal(spec, name=name, node_labels=labels, report=_progress)
+        with _ended_by_signals(), sandbox as rehearsal:
             rehearsal.up()
             for namespace, manifests in batches:
                 _progress(f"Applying manifests to {namespace}")
@@ -167,7 +171,7 @@ def _find_program(name: str) -> str:
     return str(Path(found).absolute())
 
 
-def _read_stack(stack: str, printer: _Printer) -> tuple[str, dict[str, Any]]:
+def _read_stack(stack: str, printer: _Printer) -> tuple[str, dict[str, Any], "NodeLabels"]:
     from rich.console import Console
 
     from ..stack.files import find_stack
@@ -178,10 +182,22 @@ def _read_stack(stack: str, printer: _Printer) -> tuple[str, dict[str, Any]]:
     report = report_on(file)
     if report.findings:
         print_findings(Console(stderr=True), report.findings)
-    if report.has_errors or report.spec is None:
+    if report.has_errors or report.spec is None or report.plan is None:
         printer.errors([str(finding) for finding in report.findings if finding.is_error])
         raise typer.Exit(1)
-    return file.name, report.spec.to_config()
+    spec = report.spec.to_config()
+    _resolve_paths(spec, file.root)
+    return file.name, spec, {name: pool.needs.labels for name, pool in report.plan.pools.items()}
+
+
+def _resolve_paths(spec: dict[str, Any], root: Path) -> None:
+    for path in _PATH_KEYS:
+        *parents, key = path.split(".")
+        place = spec
+        for parent in parents:
+            place = place.get(parent) or {}
+        if key in place and "://" not in place[key]:
+            place[key] = str(root.absolute() / os.path.expanduser(place[key]))  # noqa: PTH111
 
 
 def _stay(rehearsal: "Rehearsal") -> None:

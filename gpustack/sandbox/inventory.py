@@ -7,6 +7,7 @@ from .kube import Kube, Object
 from .machines import is_device, whole_number
 
 _DEPLOYERS = ("pulumi", "helm")
+_MANAGED_BY = "app.kubernetes.io/managed-by"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +46,11 @@ def deployed(kube: Kube) -> list[str]:
 
 
 def _is_deployed(kind: str, metadata: Object) -> bool:
+    if kind == "CustomResourceDefinition" and not metadata.get("labels", {}).get(_MANAGED_BY):
+        # Helm never removes what a chart has in `crds/`. Pulumi's own objects are applied.
+        fields = metadata.get("managedFields", [])
+        if not any(entry["operation"] == "Apply" for entry in fields):
+            return False
     if managers := [entry["manager"] for entry in metadata.get("managedFields", [])]:
         return any(manager.startswith(_DEPLOYERS) for manager in managers)
     # An object that is nothing but a name has no manager. Kubernetes makes such accounts itself.

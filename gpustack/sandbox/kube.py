@@ -2,6 +2,7 @@
 
 import base64
 import dataclasses
+import functools
 import json
 import ssl
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +15,7 @@ from .errors import SandboxError
 Object = dict[str, Any]
 
 _TIMEOUT = 30.0
+_WATCH_SECONDS = 20
 _MANAGER = "gpustack-sandbox"
 
 
@@ -73,13 +75,15 @@ class Kube:
         headers = [("Authorization", f"Bearer {api.token}"), ("User-Agent", _MANAGER)]
         if user:
             headers += [("Impersonate-User", user), *(("Impersonate-Group", g) for g in groups)]
-        self._http = httpx.Client(
+        self._connect = functools.partial(
+            httpx.Client,
             base_url=api.url,
             headers=headers,
             verify=ssl.create_default_context(cadata=api.ca_pem),
             timeout=_TIMEOUT,
             trust_env=False,
         )
+        self._http = self._connect()
 
     def close(self) -> None:
         """Drop the connections."""
@@ -139,11 +143,14 @@ class Kube:
         return self._send("GET", path).text
 
     def watch(self, path: str, **query: str) -> Iterator[tuple[str, Object]]:
-        """Yield a collection's objects as `ADDED`, then its changes, until the server stops."""
-        query = {"watch": "true", **query}
-        timeout = httpx.Timeout(_TIMEOUT, read=None)
+        """Yield a collection's objects as `ADDED`, then its changes, for some seconds.
+
+        The caller then starts over, so an event that was lost is never lost for good.
+        """
+        query = {"watch": "true", "timeoutSeconds": str(_WATCH_SECONDS), **query}
         try:
-            with self._http.stream("GET", path, params=query, timeout=timeout) as response:
+            # Its own connection: in a shared pool, another thread may close it as it is taken up.
+            with self._connect() as http, http.stream("GET", path, params=query) as response:
                 if response.is_error:
                     raise KubeError(response.status_code, response.read().decode())
                 # Not `iter_lines`, which also breaks at separators that JSON leaves unescaped.

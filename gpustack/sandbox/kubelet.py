@@ -13,6 +13,7 @@ from .machines import DevicePlugin, Machine, Taint, containers, device_limits
 
 _NODES = "/api/v1/nodes"
 _GONE_OR_CHANGED = (404, 409)
+_PLATFORM = "platform"
 
 
 class Kubelet:
@@ -22,7 +23,7 @@ class Kubelet:
         self._kube = kube
         self._lock = threading.RLock()
         self._machines: dict[str, Machine] = {}
-        self._plugins: dict[str, DevicePlugin] = {}
+        self._plugins: dict[str, dict[str, DevicePlugin]] = {}
         self._lasting_jobs: set[tuple[str, str]] = set()
         self._stopped = threading.Event()
         self._failure: Exception | None = None
@@ -54,11 +55,15 @@ class Kubelet:
         with self._lock:
             self._kube.create(_NODES, {"metadata": metadata, "spec": spec, "status": status})
             self._machines[machine.name] = machine
-            if plugin:
-                self._plugins[machine.name] = plugin
+            self._plugins[machine.name] = {_PLATFORM: plugin} if plugin else {}
+
+    def plugins(self, name: str) -> dict[str, DevicePlugin]:
+        """A node's device plugins, by who started them."""
+        with self._lock:
+            return dict(self._plugins.get(name, {}))
 
     def update(self, machine: Machine) -> None:
-        """Change a node's labels, taints and size. What others put on the node stays."""
+        """Change a node's labels, taints, size and cards. What others put on the node stays."""
         path = f"{_NODES}/{machine.name}"
         with self._lock:
             before = self._machines[machine.name]
@@ -71,17 +76,18 @@ class Kubelet:
             self._kube.patch(f"{path}/status", {"status": self._status(machine)})
             self._machines[machine.name] = machine
 
-    def advertise(self, name: str, plugin: DevicePlugin | None) -> None:
-        """Start, replace or stop a node's device plugin.
+    def advertise(self, name: str, plugin: DevicePlugin | None, owner: str = _PLATFORM) -> None:
+        """Start, replace or stop the device plugin that `owner` runs on a node.
 
         As on a real node, a resource that is no longer offered stays listed, at zero.
         """
         with self._lock:
-            before = self._plugins.pop(name, None)
+            plugins = self._plugins.get(name, {})
+            before = plugins.pop(owner, None)
             resources = dict.fromkeys(before.resources if before else (), 0)
             if plugin:
-                self._plugins[name] = plugin
-                resources |= plugin.resources
+                plugins[owner] = plugin
+            resources |= self._offered(name)
             status = dict.fromkeys(("capacity", "allocatable"), _quantities(resources))
             self._kube.patch(f"{_NODES}/{name}/status", {"status": status})
 
@@ -140,12 +146,10 @@ class Kubelet:
                     raise
 
     def _start(self, pod: Object) -> Object:
-        plugin = self._plugins.get(pod["spec"]["nodeName"], DevicePlugin({}))
-        if objection := plugin.objection(pod):
-            return pod_status.not_allocated(f"rpc error: code = Unknown desc = {objection}")
-        if not pod_status.condition(pod, "PodScheduled") and (
-            shortage := self._shortage(pod, plugin)
-        ):
+        for plugin in self.plugins(pod["spec"]["nodeName"]).values():
+            if objection := plugin.objection(pod):
+                return pod_status.not_allocated(f"rpc error: code = Unknown desc = {objection}")
+        if not pod_status.condition(pod, "PodScheduled") and (shortage := self._shortage(pod)):
             return pod_status.not_allocated(shortage)
         for owner in pod["metadata"].get("ownerReferences", []):
             job = (pod["metadata"]["namespace"], owner["name"])
@@ -153,10 +157,15 @@ class Kubelet:
                 return pod_status.succeeded(pod)
         return pod_status.running(pod)
 
-    def _shortage(self, pod: Object, plugin: DevicePlugin) -> str | None:
+    def _offered(self, name: str) -> dict[str, int]:
+        """Of two plugins with one resource, the later to register wins."""
+        plugins = self.plugins(name).values()
+        return {key: count for plugin in plugins for key, count in plugin.resources.items()}
+
+    def _shortage(self, pod: Object) -> str | None:
         """Count devices for a pod that went round the scheduler by naming its node."""
         running = f"spec.nodeName={pod['spec']['nodeName']},status.phase=Running"
-        free = dict(plugin.resources)
+        free = self._offered(pod["spec"]["nodeName"])
         for neighbour in self._kube.items("/api/v1/pods", fieldSelector=running):
             for resource, count in _devices(neighbour).items():
                 free[resource] = free.get(resource, 0) - count

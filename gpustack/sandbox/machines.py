@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
+GOOGLE_DRIVER_FOLDER = "/home/kubernetes/bin/nvidia"
+
 
 @dataclasses.dataclass(frozen=True)
 class Taint:
@@ -16,10 +18,20 @@ class Taint:
 
 @dataclasses.dataclass(frozen=True)
 class Card:
-    """One physical GPU."""
+    """One physical GPU. `cards.py` knows the rest from its name."""
 
     model: str
     memory_mib: int | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Driver:
+    """An NVIDIA driver that is on a machine already, with a container toolkit."""
+
+    version: str | None = None
+    """None for one that suits the machine's cards."""
+    folder: str | None = None
+    """None if it is on the system's own paths."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +47,15 @@ class Machine:
     provider_id: str | None = None
     max_pods: int = 110
     ephemeral_storage: str = "100Gi"
+    os: str = "ubuntu"
+    """The `ID` of its `os-release`, such as `cos`."""
+    driver: Driver | None = None
+    secure_boot: bool = False
+
+    @property
+    def on_gke(self) -> bool:
+        """Whether it boots one of GKE's images."""
+        return "cloud.google.com/gke-nodepool" in self.labels
 
 
 def _allow(resource: str, count: int) -> None:

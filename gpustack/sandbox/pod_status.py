@@ -13,6 +13,19 @@ def condition(resource: Mapping[str, Any], kind: str) -> Object | None:
     return next((entry for entry in conditions if entry["type"] == kind), None)
 
 
+def describe(pod: Object) -> str:
+    """One line on how far a pod has got."""
+    metadata, status = pod["metadata"], pod["status"]
+    parts = [status["phase"], f"on {pod['spec'].get('nodeName', 'no node')}"]
+    if "deletionTimestamp" in metadata:
+        parts.append("being deleted")
+    if nominated := status.get("nominatedNodeName"):
+        parts.append(f"nominated for {nominated}")
+    scheduled = condition(pod, "PodScheduled") or {"message": "not seen by a scheduler"}
+    parts += filter(None, [scheduled.get("message"), status.get("message")])
+    return f"pod {metadata['namespace']}/{metadata['name']}: {', '.join(parts)}"
+
+
 def running(pod: Object) -> Object:
     """Every container has started and is ready."""
     return _started(pod, "Running", {"running": {"startedAt": _now()}})

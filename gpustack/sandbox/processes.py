@@ -91,8 +91,12 @@ class Processes:
         """Raise if a server has ended by itself."""
         for name, process in list(self._servers.items()):
             if process.poll() is not None:
-                log = _tail(self._log(name).read_text(errors="replace"))
+                log = self.log_tail(name)
                 raise SandboxError(f"{name} ended with status {process.returncode}:\n{log}")
+
+    def log_tail(self, name: str) -> str:
+        """The last lines that a server printed."""
+        return _tail(self._log(name).read_text(errors="replace"))
 
     def run(
         self,

@@ -12,6 +12,7 @@ from typing import Any, Self
 from . import environment, inventory, manifests, programs
 from .certificates import Authority
 from .control_plane import ControlPlane
+from .errors import DeploymentError
 from .kube import Kube
 from .kubelet import Kubelet
 from .outcomes import Workload
@@ -23,6 +24,8 @@ from .sweeper import Sweeper
 from .workloads import Workloads
 from .world import Config, StandIn, World, write_launcher
 
+NodeLabels = Mapping[str, Mapping[str, str]]
+
 
 class Rehearsal:
     """A sandbox with an empty stack, for the length of a `with` block.
@@ -31,6 +34,7 @@ class Rehearsal:
     the project's `__main__.py`, and `config` adds Pulumi keys to its stack. `stand_ins` replaces
     the platform's and the software's, the platform's first. `checkpoints` saves state after every
     step as production does, which is slow, and matters only if the engine is to be killed.
+    `node_labels` has the plan's labels for each pool whose nodes the user's own template makes.
 
     Leaving the block discards everything. Call `teardown` first to prove that `destroy` works.
     """
@@ -50,6 +54,7 @@ class Rehearsal:
         config: Config | None = None,
         stand_ins: Sequence[type[StandIn]] = (),
         checkpoints: bool = False,
+        node_labels: NodeLabels | None = None,
         report: programs.Report = lambda line: None,
     ) -> None:
         self._spec = copy.deepcopy(spec)
@@ -61,6 +66,7 @@ class Rehearsal:
             *software_stand_ins(),
         ]
         self._checkpoints = checkpoints
+        self._node_labels = node_labels
         self._report = report
 
     def __enter__(self) -> Self:
@@ -82,10 +88,19 @@ class Rehearsal:
         """The platform's stand-in."""
         return self.stand_ins[0]
 
-    def change(self, spec: Config | None = None, *, program: str | None = None) -> None:
+    def change(
+        self,
+        spec: Config | None = None,
+        *,
+        program: str | None = None,
+        node_labels: NodeLabels | None = None,
+    ) -> None:
         """Edit the description or the program. Nothing is deployed until `up`."""
         if program is not None:
             self.project.write_program(program)
+        if node_labels is not None:
+            self.world.node_labels = node_labels
+            spec = spec or self.world.spec
         if spec is not None:
             self.world.spec = copy.deepcopy(spec)
             self._create_given_namespaces()
@@ -169,6 +184,10 @@ class Rehearsal:
         """The cluster's nodes and what they advertise."""
         return inventory.nodes(self.kube)
 
+    def problems(self) -> list[str]:
+        """What the stand-ins know to be stuck, such as why a node offers no GPU."""
+        return [problem for stand_in in self.stand_ins for problem in stand_in.problems()]
+
     def leftovers(self) -> list[str]:
         """Name what a deployment made and is still there, in the stand-ins and in Kubernetes."""
         found = [name for stand_in in self.stand_ins for name in stand_in.leftovers()]
@@ -191,7 +210,14 @@ class Rehearsal:
         return write_launcher(self.world.folder / "shell", ["env", "-i", *variables, *enter])
 
     def _update(self, command: str, arguments: Sequence[str], check: bool) -> Finished:
-        finished = self._pulumi.update(command, *arguments, check=check, report=self._report)
+        try:
+            finished = self._pulumi.update(command, *arguments, check=check, report=self._report)
+        except DeploymentError as error:
+            self.world.check()
+            for problem in self.problems():
+                self._report(f"sandbox: {problem}")
+                error.add_note(problem)
+            raise
         self.world.check()
         return finished
 
@@ -231,7 +257,7 @@ class Rehearsal:
         for stand_in in self.stand_ins:
             stand_in.start()
         stack.result()
-        self.change(self._spec, program=self._program)
+        self.change(self._spec, program=self._program, node_labels=self._node_labels)
         control_plane.wait_until_ready(kube)
 
     def _install(self, kubernetes: Path, pulumi: programs.Pulumi) -> None:

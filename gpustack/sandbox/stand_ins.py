@@ -12,7 +12,7 @@ _STAND_INS = {
     "existing": "gpustack.sandbox.existing:Existing",
 }
 # These run beside every platform, and act only once their software is deployed.
-_SOFTWARE: tuple[str, ...] = ()
+_SOFTWARE: tuple[str, ...] = ("gpustack.sandbox.gpu_operator:GpuOperator",)
 
 
 def software_stand_ins() -> list[type[StandIn]]:

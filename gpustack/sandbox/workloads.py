@@ -11,7 +11,7 @@ from .errors import SandboxError
 from .kube import Kube, KubeError
 from .manifests import Manifest
 from .outcomes import Survey, Workload, makes_pods, replicas
-from .pod_status import condition
+from .pod_status import condition, describe
 from .waiting import wait_for
 from .world import World
 
@@ -143,7 +143,13 @@ class Workloads:
         try:
             wait_for(is_settled, "workloads", timeout=_SETTLE_TIMEOUT, check=self._world.check)
         except SandboxError as error:
-            raise SandboxError(f"{error} (unsettled: {', '.join(unsettled) or 'none'})") from None
+            lines = [f"{error} (unsettled: {', '.join(unsettled) or 'none'})"]
+            with contextlib.suppress(KubeError):
+                for namespace in sorted({entry.workload.namespace for entry in entries}):
+                    lines += map(describe, self._kube.items(f"/api/v1/namespaces/{namespace}/pods"))
+            for name in ("kube-scheduler", "kube-controller-manager"):
+                lines += [f"The end of {name}'s log:", self._world.processes.log_tail(name)]
+            raise SandboxError("\n".join(lines)) from None
 
     def _delete(self, paths: Sequence[str], *, wait: bool = True) -> None:
         # In the foreground, an object stays until its pods have gone.

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -41,11 +41,24 @@ class World:
     """Unwound when the rehearsal ends, after the stack is destroyed."""
     schedulers: set[str] = dataclasses.field(default_factory=lambda: {"default-scheduler"})
     """The schedulers at work. A stand-in that starts another adds its name."""
+    checks: list[Callable[[], None]] = dataclasses.field(default_factory=list)
+    """A stand-in with a thread of its own adds a function that raises once that has failed."""
+    operator_by_default: bool = True
+    """False on a platform where naming `software.operator` would change what is deployed."""
+    node_labels: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
+    """What the user copied from the plan into the node template of each pool that is theirs."""
+
+    def template_labels(self, pool: str) -> dict[str, str]:
+        """The labels that nodes come with in a pool that gpustack neither makes nor patches."""
+        own = self.spec["pools"][pool].get("labels", {})
+        return {"gpustack/pool": pool, **own, **self.node_labels.get(pool, {})}
 
     def check(self) -> None:
         """Raise if a part of the sandbox has failed."""
         self.processes.check()
         self.kubelet.check()
+        for check in self.checks:
+            check()
 
     def add_executable(self, name: str, command: Sequence[str | Path]) -> Path:
         """Put `name` on the rehearsal's PATH. It runs `command`, followed by its own arguments."""
@@ -80,6 +93,10 @@ class StandIn:
         may be changed and returned. Called after `start`, and whenever the description changes.
         """
         return config
+
+    def problems(self) -> list[str]:
+        """Say what is stuck, as the logs of the real thing would. Shown when a command fails."""
+        return []
 
     def lift_protection(self) -> None:
         """Turn off deletion protection that the service itself holds, before the teardown."""

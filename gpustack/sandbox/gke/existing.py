@@ -1,11 +1,13 @@
 """What a description says is there before any deployment: hardware, a cluster, pools."""
 
 import re
+from collections.abc import Mapping
 
-from ..machines import Card, whole_number
+from ..cards import card_for
 from .api import Api, cluster_path
 from .hardware import CARDS, Hardware, MachineType, machine_type
 from .messages import Json, Refusal, conform
+from .nodes import OPT_OUT
 from .rules import region_of
 
 _STRATEGIES = {"time-slicing": "TIME_SHARING", "mps": "MPS", "mig": "TIME_SHARING"}
@@ -20,12 +22,12 @@ def learn_hardware(spec: Json, hardware: Hardware) -> None:
             cpus = int(size[1]) * (24 if size[2] else 1) if size else 8
             hardware.machines[name] = MachineType(cpus, 4 * cpus, accelerators=None)
         if isinstance(gpu := pool.get("gpu"), dict):
-            unit = gpu["memory"].lstrip("0123456789.")
-            memory = int(float(gpu["memory"].removesuffix(unit)) * whole_number(f"1{unit}") / 2**20)
-            hardware.cards.setdefault(gpu["name"], Card(gpu["name"], memory))
+            hardware.cards.setdefault(gpu["name"], card_for(gpu))
 
 
-def add_existing(spec: Json, api: Api) -> set[str]:
+def add_existing(
+    spec: Json, api: Api, node_labels: Mapping[str, Mapping[str, str]] | None = None
+) -> set[str]:
     """Makes whatever is marked `create: false` and is not there yet. Returns the paths of both."""
     wanted = spec["cluster"]
     if wanted.get("create", True):
@@ -36,10 +38,15 @@ def add_existing(spec: Json, api: Api) -> set[str]:
     cluster = api.clusters.get(path) or api.add_cluster(project, location, _cluster(wanted))
     for key, pool in spec.get("pools", {}).items():
         if not pool.get("create", True):
+            labels = {**pool.get("labels", {}), **(node_labels or {}).get(key, {})}
+            pool = pool | {"labels": labels}
+            if labels.get(OPT_OUT) == "true":
+                pool |= {"driver": "installation_disabled", "sharing": {}}
             request = _pool(key, pool, cluster.body["locations"])
             paths.add(f"{path}/nodePools/{request['name']}")
             if request["name"] not in cluster.pools:
                 cluster.add_pool(request)
+            cluster.pools[request["name"]].body["config"]["labels"] = request["config"]["labels"]
     return paths
 
 
@@ -65,8 +72,10 @@ def _cluster(spec: Json) -> Json:
 
 def _pool(key: str, spec: Json, cluster_zones: list[str]) -> Json:
     zones, nodes = spec.get("zones") or cluster_zones, spec.get("nodes", 1)
+    on_ubuntu = "ubuntu" in spec.get("image", "").lower()
     config = {
         "machineType": spec["machineType"],
+        "imageType": "UBUNTU_CONTAINERD" if on_ubuntu else "COS_CONTAINERD",
         "spot": bool(spec.get("spot")),
         "labels": {"gpustack/pool": key, **spec.get("labels", {})},
         "taints": [_taint(taint) for taint in spec.get("taints", [])],

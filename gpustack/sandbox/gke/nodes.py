@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from ..kubelet import Kubelet
-from ..machines import DevicePlugin, Machine, Taint
+from ..machines import GOOGLE_DRIVER_FOLDER, DevicePlugin, Driver, Machine, Taint
 from .clusters import Cluster
 from .hardware import SHARED_CORE, Hardware, partitions
 from .messages import Json
 from .rules import region_of
 
-_OPT_OUT = "gke-no-default-nvidia-gpu-device-plugin"
+OPT_OUT = "gke-no-default-nvidia-gpu-device-plugin"
 _EFFECTS: dict[str, Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]] = {
     "NO_SCHEDULE": "NoSchedule",
     "PREFER_NO_SCHEDULE": "PreferNoSchedule",
@@ -121,6 +121,10 @@ def _machine(pool: Json, hardware: Hardware) -> Machine:
         ),
         max_pods=int(pool["maxPodsConstraint"]["maxPodsPerNode"]),
         ephemeral_storage=f"{_ephemeral_gib(config)}Gi",
+        os=config["imageType"].partition("_")[0].lower(),
+        # GKE's driver comes and goes with its device plugin.
+        driver=Driver(folder=GOOGLE_DRIVER_FOLDER) if _gpus(config) else None,
+        secure_boot=bool(config.get("shieldedInstanceConfig", {}).get("enableSecureBoot")),
     )
 
 
@@ -167,7 +171,7 @@ def _labels(pool: Json) -> dict[str, str]:
 
 
 def _gpus(config: Json) -> Gpus | None:
-    if "accelerators" not in config or config.get("labels", {}).get(_OPT_OUT) == "true":
+    if "accelerators" not in config or config.get("labels", {}).get(OPT_OUT) == "true":
         return None
     [accelerator] = config["accelerators"]
     if accelerator["gpuDriverInstallationConfig"]["gpuDriverVersion"] == "INSTALLATION_DISABLED":

@@ -34,6 +34,7 @@ class Gke(StandIn):
         self.world.cleanup.enter_context(self.api.server)
         plugin = [sys.executable, "-P", "-m", f"{__package__}.plugin"]
         self.world.add_plugin("gcp", importlib.metadata.version("pulumi-gcp"), plugin)
+        self.world.operator_by_default = False
         self._add_auth_plugin()
         self._allow_critical_pods("kube-system")
 
@@ -81,7 +82,9 @@ class Gke(StandIn):
         with self.api.server.lock:
             existing.learn_hardware(self.world.spec, self.api.hardware)
             try:
-                self._existing |= existing.add_existing(self.world.spec, self.api)
+                self._existing |= existing.add_existing(
+                    self.world.spec, self.api, self.world.node_labels
+                )
             except Refusal as refusal:
                 message = f"what is marked create: false cannot exist on GKE: {refusal}"
                 raise SandboxError(message) from None

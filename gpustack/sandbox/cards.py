@@ -1,0 +1,131 @@
+"""The cards that the sandbox's machines can hold.
+
+The planner has a catalogue of its own. This one is kept apart so that a rehearsal checks a plan
+against something that was not derived from it.
+"""
+
+import dataclasses
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .errors import SandboxError
+from .machines import Card, whole_number
+
+
+@dataclasses.dataclass(frozen=True)
+class Profile:
+    """A size of MIG instance: how many memory slices it covers, and where it may start."""
+
+    width: int
+    starts: tuple[int, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Model:
+    """A kind of card."""
+
+    product: str
+    """What the driver calls it."""
+    memory_mib: int
+    compute: tuple[int, int] = (8, 0)
+    pci_ids: tuple[int, ...] = ()
+    """Device ids under NVIDIA's vendor id, `0x10DE`."""
+    first_driver: int = 0
+    """The oldest driver branch that knows it."""
+    names: tuple[str, ...] = ()
+    mig: Mapping[str, Profile] = dataclasses.field(default_factory=dict)
+
+    @property
+    def card(self) -> Card:
+        """One of them, to put in a machine."""
+        return Card(self.product, self.memory_mib)
+
+    def fits(self, layout: Mapping[str, int]) -> bool:
+        """Whether each instance of a MIG layout can have slices of its own."""
+        profiles = {name: self.mig.get(re.split(r"[+-]", name)[0]) for name in layout}
+        media = sum(count for name, count in layout.items() if "+me" in name)
+        if media > 1 or sum(layout.values()) > 7 or not all(profiles.values()):
+            return False
+        wanted = [p for name, p in profiles.items() if p for _ in range(layout[name])]
+        return _place(sorted(wanted, key=lambda profile: -profile.width), frozenset())
+
+
+def _place(profiles: Sequence[Profile], taken: frozenset[int]) -> bool:
+    if not profiles:
+        return True
+    places = (set(range(start, start + profiles[0].width)) for start in profiles[0].starts)
+    return any(_place(profiles[1:], taken | place) for place in places if not place & taken)
+
+
+def _seven(small: int, medium: int, half: int, whole: int) -> dict[str, Profile]:
+    return {
+        f"1g.{small}gb": Profile(1, tuple(range(7))),
+        f"1g.{medium}gb": Profile(2, (0, 2, 4, 6)),
+        f"2g.{medium}gb": Profile(2, (0, 2, 4)),
+        f"3g.{half}gb": Profile(4, (0, 4)),
+        f"4g.{half}gb": Profile(4, (0,)),
+        f"7g.{whole}gb": Profile(8, (0,)),
+    }
+
+
+def _four(small: int) -> dict[str, Profile]:
+    return {f"{n}g.{n * small}gb": Profile(n, tuple(range(0, 4, n))) for n in (1, 2, 4)}
+
+
+# fmt: off
+MODELS = (
+    Model("Tesla P4", 7680, (6, 1), (0x1BB3,), 375),
+    Model("Tesla P100-PCIE-16GB", 16384, (6, 0), (0x15F8, 0x15F9), 375, ("P100",)),
+    Model("Tesla V100-SXM2-16GB", 16384, (7, 0), (0x1DB1, 0x1DB4), 384, ("V100",)),
+    Model("Tesla V100-SXM2-32GB", 32768, (7, 0), (0x1DB5, 0x1DB6), 390),
+    Model("Tesla T4", 15360, (7, 5), (0x1EB8,), 410, ("T4-16GB",)),
+    Model("NVIDIA GeForce RTX 2080 Ti", 11264, (7, 5), (0x1E04, 0x1E07), 410),
+    Model("NVIDIA A10", 23028, (8, 6), (0x2236,), 460),
+    Model("NVIDIA A30", 24576, (8, 0), (0x20B7,), 460, (), _four(6)),
+    Model("NVIDIA A100-SXM4-40GB", 40960, (8, 0), (0x20B0, 0x20F1, 0x20B1), 450, ("A100",),
+          _seven(5, 10, 20, 40)),
+    Model("NVIDIA A100-SXM4-80GB", 81920, (8, 0), (0x20B2, 0x20B5), 450, (),
+          _seven(10, 20, 40, 80)),
+    Model("NVIDIA L4", 23034, (8, 9), (0x27B8,), 525, ("L4-24GB",)),
+    Model("NVIDIA L40S", 46068, (8, 9), (0x26B9,), 535),
+    Model("NVIDIA GeForce RTX 4090", 24564, (8, 9), (0x2684, 0x2685), 520),
+    Model("NVIDIA H100 80GB HBM3", 81559, (9, 0), (0x2330, 0x2331), 525, ("H100",),
+          _seven(10, 20, 40, 80)),
+    Model("NVIDIA H100 NVL", 95830, (9, 0), (0x2321,), 535, (), _seven(12, 24, 47, 94)),
+    Model("NVIDIA H200", 143771, (9, 0), (0x2335, 0x233B), 550, ("H200-141GB", "H200 NVL"),
+          _seven(18, 35, 71, 141)),
+    Model("NVIDIA B200", 183359, (10, 0), (0x2901,), 570, (), _seven(23, 45, 90, 180)),
+    Model("NVIDIA RTX PRO 6000 Blackwell Server Edition", 97887, (12, 0), (0x2BB5, 0x2BB1, 0x2BB4),
+          575, (), _four(24)),
+)
+# fmt: on
+
+_DECORATION = re.compile(
+    r"nvidia|tesla|geforce|rtx|sxm\d?|pcie|hbm\d|mega|blackwell|server|edition|gb|[\W_]"
+)
+
+
+def _key(name: str) -> str:
+    return _DECORATION.sub("", name.lower())
+
+
+_BY_NAME = {_key(name): model for model in MODELS for name in (model.product, *model.names)}
+
+
+def model_of(card: Card) -> Model:
+    """What is known of a card. One outside the table has no MIG, and suits every driver."""
+    if known := _BY_NAME.get(_key(card.model)):
+        return dataclasses.replace(known, memory_mib=card.memory_mib or known.memory_mib)
+    if card.memory_mib is None:
+        raise SandboxError(f"the sandbox has no GPU named {card.model!r}: give its memory too")
+    return Model(card.model, card.memory_mib)
+
+
+def card_for(gpu: str | Mapping[str, Any]) -> Card:
+    """The card that a pool's `gpu` means: a name, or `{name: ..., memory: 48Gi}`."""
+    if not isinstance(gpu, Mapping):
+        return model_of(Card(str(gpu))).card
+    unit = gpu["memory"].lstrip("0123456789.")
+    size = float(gpu["memory"].removesuffix(unit)) * whole_number(f"1{unit}")
+    return Card(gpu["name"], int(size / 2**20))

@@ -1,0 +1,84 @@
+"""Whether a node gets a working driver and container toolkit."""
+
+from collections.abc import Mapping, Sequence
+
+from ..cards import Model, model_of
+from ..kube import Object
+from ..machines import GOOGLE_DRIVER_FOLDER, Driver, Machine, containers
+from .policy import OperandError, Policy
+from .repository import numbers
+
+_LAST_BEFORE_TURING = 580
+_INSTALLERS = {
+    "cos": ("cos-nvidia-installer", "cos-gpu-installer"),
+    "ubuntu": ("gke-nvidia-installer", "ubuntu-nvidia-driver-installer"),
+}
+
+
+def host_driver(machine: Machine, pods: Sequence[Object]) -> Driver | None:
+    """The driver that came with the machine, or that Google's installer puts on it."""
+    if machine.driver or not machine.on_gke:
+        return machine.driver
+    for pod in pods:
+        folders = [each.get("hostPath", {}).get("path") for each in pod["spec"].get("volumes", [])]
+        for container in containers(pod):
+            suits = any(name in container["image"] for name in _INSTALLERS.get(machine.os, ()))
+            privileged = container.get("securityContext", {}).get("privileged")
+            if suits and privileged and GOOGLE_DRIVER_FOLDER in folders:
+                return Driver(folder=GOOGLE_DRIVER_FOLDER)
+    return None
+
+
+def check_host_driver(policy: Policy, machine: Machine, driver: Driver) -> None:
+    """Raise unless the operator finds that driver, and it suits the cards."""
+    if driver.folder:
+        if policy.enabled("driver"):
+            raise OperandError("the operator's driver cannot load beside Google's")
+        if policy.get("hostPaths.driverInstallDir") != driver.folder:
+            raise OperandError(f"hostPaths.driverInstallDir is not {driver.folder}")
+        if not policy.get("cdi.enabled"):
+            raise OperandError(f"containers reach a driver in {driver.folder} only through CDI")
+    if driver.version:
+        for card in machine.cards:
+            _check_branch(driver.version, model_of(card))
+
+
+def check_own_driver(settings: Object, machine: Machine) -> None:
+    """Raise unless the operator's driver container can build and load its modules."""
+    if machine.os == "cos":
+        raise OperandError("there is no driver image for Container-Optimized OS")
+    if machine.secure_boot:
+        raise OperandError("secure boot rejects the driver's unsigned modules")
+    legacy = "open" if settings.get("useOpenKernelModules") else "proprietary"
+    modules = settings.get("kernelModuleType", legacy)
+    for model in map(model_of, machine.cards):
+        _check_branch(str(settings.get("version")), model)
+        too_old, too_new = model.compute < (7, 5), model.compute >= (10, 0)
+        if (too_old and modules == "open") or (too_new and modules == "proprietary"):
+            raise OperandError(f"the {modules} kernel modules do not support {model.product}")
+
+
+def driver_for(labels: Mapping[str, str], drivers: Sequence[Object]) -> Object:
+    """The settings of the one NVIDIADriver that selects a node."""
+    specs: list[Object] = [driver["spec"] for driver in drivers]
+    found = [spec for spec in specs if (spec.get("nodeSelector") or {}).items() <= labels.items()]
+    found = [spec for spec in found if not spec.get("default")] or found
+    if len(found) != 1:
+        raise OperandError(f"{len(found)} NVIDIADriver objects select it")
+    return found[0]
+
+
+def check_toolkit(policy: Policy, machine: Machine, kubernetes: str) -> None:
+    """Raise unless the toolkit can install itself and configure the runtime."""
+    folder = policy.get("toolkit.installDir", "/usr/local/nvidia")
+    if machine.os == "cos" and not folder.startswith("/home/kubernetes/bin"):
+        raise OperandError(f"the toolkit cannot write to {folder} on Container-Optimized OS")
+    from_file = policy.env("toolkit").get("RUNTIME_CONFIG_SOURCE", "").startswith("file")
+    if machine.on_gke and numbers(kubernetes) >= (1, 33) and not from_file:
+        raise OperandError("from GKE 1.33 the toolkit needs RUNTIME_CONFIG_SOURCE=file")
+
+
+def _check_branch(version: str, model: Model) -> None:
+    branch = (*numbers(version), 0)[0]
+    if branch < model.first_driver or (model.compute < (7, 5) and branch > _LAST_BEFORE_TURING):
+        raise OperandError(f"driver {version} does not support {model.product}")

@@ -1,0 +1,91 @@
+"""What the operator's pods make of one GPU node."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+
+from ..cards import model_of
+from ..kube import Object
+from ..machines import Machine
+from . import device_plugin, drivers, mig, operands
+from .policy import OperandError, Policy
+
+
+@dataclasses.dataclass(frozen=True)
+class Scene:
+    """What all nodes share at one moment."""
+
+    policy: Policy
+    kubernetes: str
+    drivers: Sequence[Object]
+    config_map: Callable[[str], Mapping[str, str]]
+
+
+class GpuNode:
+    """Remembers what its pods read when they started, since they never read it again."""
+
+    def __init__(self) -> None:
+        self.mig_state: str | None = None
+        self._layouts: list[mig.Layout] = []
+        self._read: dict[str, tuple[object, Mapping[str, str]]] = {}
+
+    def offer(
+        self, scene: Scene, machine: Machine, labels: Mapping[str, str], pods: Sequence[Object]
+    ) -> device_plugin.Offer | None:
+        """None where the plugin is turned off. `pods` are those that run on this node."""
+        policy = scene.policy
+        if labels.get(operands.DEPLOY + "operands") == "false":
+            return None
+
+        def running(component: str) -> Object | None:
+            called = labels.get(operands.DEPLOY + operands.OPERANDS[component]) == "true"
+            if not (called and policy.enabled(component)):
+                return None
+            if pod := operands.pod_of(operands.name_of(component), pods):
+                return pod
+            raise OperandError(f"no pod of {operands.name_of(component)} runs on it")
+
+        if host := drivers.host_driver(machine, pods):
+            drivers.check_host_driver(policy, machine, host)
+        elif not running("driver"):
+            raise OperandError("it has no driver")
+        elif policy.get("driver.useNvidiaDriverCRD"):
+            drivers.check_own_driver(drivers.driver_for(labels, scene.drivers), machine)
+        else:
+            drivers.check_own_driver(policy.get("driver"), machine)
+        if running("toolkit"):
+            drivers.check_toolkit(policy, machine, scene.kubernetes)
+        elif not machine.driver:
+            raise OperandError("it has no container toolkit")
+
+        if len(self._layouts) != len(machine.cards):
+            self._layouts = [None] * len(machine.cards)
+        if (manager := running("migManager")) and mig.LABEL in labels:
+            self._partition(scene, machine, manager, labels[mig.LABEL])
+        if not (plugin := running("devicePlugin")):
+            return None
+        config, default = operands.config_of(plugin)
+        name = config and (labels.get(device_plugin.LABEL) or default)
+        entry = device_plugin.read_entry(self._config(scene, plugin, name) if config else {}, name)
+        models = [model_of(card) for card in machine.cards]
+        return device_plugin.offer(policy, entry, models, self._layouts)
+
+    def _partition(self, scene: Scene, machine: Machine, manager: Object, name: str) -> None:
+        models = [model_of(card) for card in machine.cards]
+        self.mig_state = "failed"
+        if operands.config_of(manager)[0] in (None, "default-mig-parted-config"):
+            layouts = mig.built_in(name, models)
+        else:
+            text = self._config(scene, manager, name).get("config.yaml")
+            layouts = mig.custom(name, text, models)
+        switches = [each is None for each in layouts] != [each is None for each in self._layouts]
+        reboots = scene.policy.env("migManager").get("WITH_REBOOT") == "true"
+        if switches and machine.on_gke and not reboots:
+            raise OperandError("turning MIG on or off on GKE needs WITH_REBOOT=true")
+        self._layouts, self.mig_state = layouts, "success"
+
+    def _config(self, scene: Scene, pod: Object, entry: str | None) -> Mapping[str, str]:
+        """A pod reads its ConfigMap as it starts, and when the node's label changes."""
+        app, occasion = pod["metadata"]["labels"]["app"], (pod["metadata"]["uid"], entry)
+        if app not in self._read or self._read[app][0] != occasion:
+            self._read[app] = occasion, scene.config_map(str(operands.config_of(pod)[0]))
+        return self._read[app][1]

@@ -1,0 +1,92 @@
+"""Puts the operator's chart and its controller into a rehearsal."""
+
+import contextlib
+import functools
+import threading
+from pathlib import Path
+
+from ..errors import SandboxError
+from ..kube import KubeError
+from ..world import Config, StandIn, World
+from .controller import Controller
+from .installed import install
+from .repository import NEWEST, OLDEST, Repository, default_values
+
+_KINDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+_INTERVAL = 0.3
+
+
+class GpuOperator(StandIn):
+    """Sleeps until the cluster has the kind ClusterPolicy."""
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self.controller = Controller(world)
+        self._repository = Repository(world.folder / "gpu-operator-charts")
+        self._installed = False
+        self._stopped = threading.Event()
+        self._busy = threading.Lock()
+        self._failure: Exception | None = None
+
+    @functools.cached_property
+    def url(self) -> str:
+        """The Helm repository with the stand-in chart, for `software.operator.chart`."""
+        for version in (OLDEST, NEWEST):
+            self._repository.publish(version)
+        return self.world.cleanup.enter_context(self._repository.served())
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name="gpu-operator", daemon=True).start()
+        self.world.cleanup.callback(self._stop)
+        self.world.checks.append(self._check)
+
+    def rewrite(self, config: Config) -> Config:
+        operator = (config.get("gpustack:software") or {}).get("operator")
+        if operator is None and not self.world.operator_by_default:
+            return config
+        operator = operator or {}
+        version = operator.get("version", NEWEST)
+        given = operator.get("create") is False
+        has_nfd = operator.get("values", {}).get("nfd", {}).get("enabled") is False
+        self.controller.own_nfd = given or has_nfd
+        if given:
+            self._install(operator.get("namespace", "gpu-operator"), version)
+        elif not Path(operator.get("chart", "")).is_absolute():
+            self._repository.publish(version)
+            software = config.get("gpustack:software") or {}
+            config["gpustack:software"] = software | {"operator": operator | {"chart": self.url}}
+        return config
+
+    def problems(self) -> list[str]:
+        found = sorted(self.controller.problems.items())
+        return [f"the GPU Operator offers nothing on {node}: {why}" for node, why in found]
+
+    def _install(self, namespace: str, version: str) -> None:
+        if not self._installed:
+            self._installed = True
+            install(self.world.kube, namespace, default_values(version))
+
+    def _run(self) -> None:
+        try:
+            while not self._stopped.is_set() and not self._has_kind():
+                self._stopped.wait(_INTERVAL)
+            while not self._stopped.wait(_INTERVAL):
+                # Objects change and go under its hands. The next look sees how they are now.
+                with self._busy, contextlib.suppress(KubeError):
+                    self.controller.reconcile()
+        except Exception as error:
+            self._failure = error
+
+    def _has_kind(self) -> bool:
+        name = "metadata.name=clusterpolicies.nvidia.com"
+        with contextlib.suppress(KubeError):
+            return any(self.world.kube.watch(_KINDS, fieldSelector=name))
+        return False
+
+    def _stop(self) -> None:
+        with self._busy:
+            self._stopped.set()
+
+    def _check(self) -> None:
+        if self._failure:
+            raise SandboxError(f"the sandbox's GPU Operator failed: {self._failure!r}")
