@@ -97,7 +97,7 @@ class Controller:
         if changes := {key: value for key, value in wanted.items() if labels.get(key) != value}:
             # With the version, so that a default never overwrites a label set a moment ago.
             metadata = {"labels": changes, "resourceVersion": node["metadata"]["resourceVersion"]}
-            self._kube.patch(f"/api/v1/nodes/{machine.name}", {"metadata": metadata})
+            node |= self._kube.patch(f"/api/v1/nodes/{machine.name}", {"metadata": metadata})
         self._advertise(machine.name, offer)
         return problem
 

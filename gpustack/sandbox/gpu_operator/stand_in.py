@@ -14,6 +14,8 @@ from .repository import NEWEST, OLDEST, Repository, default_values
 
 _KINDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _INTERVAL = 0.3
+# No driver is built here, so GPUs that have not come by then never will.
+_LONGEST_WAIT = 120
 
 
 class GpuOperator(StandIn):
@@ -44,7 +46,8 @@ class GpuOperator(StandIn):
         operator = (config.get("gpustack:software") or {}).get("operator")
         if operator is None and not self.world.operator_by_default:
             return config
-        operator = operator or {}
+        operator = dict(operator or {})
+        operator["timeout"] = min(operator.get("timeout", _LONGEST_WAIT), _LONGEST_WAIT)
         version = operator.get("version", NEWEST)
         given = operator.get("create") is False
         has_nfd = operator.get("values", {}).get("nfd", {}).get("enabled") is False
@@ -53,8 +56,9 @@ class GpuOperator(StandIn):
             self._install(operator.get("namespace", "gpu-operator"), version)
         elif not Path(operator.get("chart", "")).is_absolute():
             self._repository.publish(version)
-            software = config.get("gpustack:software") or {}
-            config["gpustack:software"] = software | {"operator": operator | {"chart": self.url}}
+            operator["chart"] = self.url
+        software = config.get("gpustack:software") or {}
+        config["gpustack:software"] = software | {"operator": operator}
         return config
 
     def problems(self) -> list[str]:

@@ -38,7 +38,7 @@ spec:
                       type: object
                       properties:
                         name: {type: string}
-                        default: {type: string, enum: [all-disabled, ""]}
+                        default: {type: string, enum: [all-disabled, ""], default: all-disabled}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
