@@ -29,16 +29,16 @@ class SoftwareSpec(Model):
     accept: list[Word] = Field(default_factory=list)
     """Warning codes to silence for the software."""
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _name_bare_keys(cls, data: Any) -> Any:
+    def _name_bare_keys(cls, data: Any, validate: Any) -> Any:
         """`operator:` with nothing after it is a choice, unlike other bare keys."""
-        if not isinstance(data, Mapping):
-            return data
-        return {
-            key: {} if fold(str(key)) in _PIECES and value in (None, "") else value
-            for key, value in data.items()
-        }
+        if isinstance(data, Mapping):
+            data = {
+                key: {} if fold(str(key)) in _PIECES and value in (None, "") else value
+                for key, value in data.items()
+            }
+        return validate(data)
 
     if not TYPE_CHECKING:
 

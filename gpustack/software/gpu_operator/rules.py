@@ -73,7 +73,7 @@ def _check_version(setup: Setup) -> Iterator[Finding]:
     if not release.since(24, 3):
         yield codes.INVALID.at(
             "version",
-            message=f"{release.version} is older than {OLD.version}, the first that gpustack sets up",
+            message=f"{release.version} is older than {OLD.version}, the oldest that works",
             fix=f"write {known}",
         )
     elif not release.is_known:
@@ -103,7 +103,7 @@ def _check_values(setup: Setup) -> Iterator[Finding]:
             yield codes.UNKNOWN_KEY.at(
                 "values",
                 key,
-                message=f"the chart {release.version} has no value {shown(key)}, and would ignore it",
+                message=f"{release.version} has no value {shown(key)}, and Helm would ignore it",
                 fix="write nested maps in place of dots" if "." in key else hint,
             )
     yield from check_derived({k: v for k, v in values.items() if "." not in k}, _derived(setup))
