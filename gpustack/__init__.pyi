@@ -24,6 +24,13 @@ from .platforms.gke.pool import GkePool as GkePool
 from .platforms.gke.spec import GkeClusterSpec as GkeClusterSpec
 from .platforms.gke.spec import GkePoolSpec as GkePoolSpec
 from .platforms.gke.spec import GkeSystemPool as GkeSystemPool
+from .platforms.vks.account import VksAccount as VksAccount
+from .platforms.vks.cluster import VksCluster as VksCluster
+from .platforms.vks.pool import VksNodes as VksNodes
+from .platforms.vks.pool import VksPool as VksPool
+from .platforms.vks.spec import VksClusterSpec as VksClusterSpec
+from .platforms.vks.spec import VksPoolSpec as VksPoolSpec
+from .platforms.vks.spec import VksSystemPool as VksSystemPool
 from .software.gpu_operator.component import GpuOperator as GpuOperator
 from .software.gpu_operator.spec import OperatorSpec as OperatorSpec
 from .software.spec import SoftwareSpec as SoftwareSpec

@@ -1,0 +1,1 @@
+"""VKS, the Kubernetes service of VNG Cloud (GreenNode)."""

@@ -1,0 +1,58 @@
+"""VKS, as the planner sees it."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from ...core.findings import Finding
+from ...core.nodes import NodeFacts, Pool
+from ...core.pools import node_range
+from ..base import Platform
+from . import flavors, rules
+from .spec import VksClusterSpec, VksPoolSpec
+
+if TYPE_CHECKING:
+    import pulumi
+
+    from .cluster import VksCluster
+
+
+class Vks(Platform[VksClusterSpec, VksPoolSpec]):
+    cluster_model = VksClusterSpec
+    pool_model = VksPoolSpec
+
+    def check_cluster(
+        self, cluster: VksClusterSpec, pools: Mapping[str, VksPoolSpec]
+    ) -> Iterator[Finding]:
+        return rules.check_cluster(cluster, pools)
+
+    def check_pool(
+        self, name: str, pool: VksPoolSpec, cluster: VksClusterSpec | None
+    ) -> Iterator[Finding]:
+        return rules.check_pool(name, pool, cluster)
+
+    def describe(self, name: str, pool: VksPoolSpec, cluster: VksClusterSpec | None) -> Pool | None:
+        if not (cards := flavors.cards_of(pool)):
+            return None
+        return Pool(
+            name=name,
+            gpu=cards.gpu,
+            gpus_per_node=cards.per_node,
+            nodes=node_range(pool.nodes),
+            sharing=pool.sharing,
+            facts=NodeFacts(
+                kubernetes=cluster.kubernetes_version if cluster else None,
+                os=pool.image,
+                has_driver=False,
+                taints=tuple(pool.taints),
+            ),
+        )
+
+    def deploy(
+        self, name: str, cluster: VksClusterSpec, opts: "pulumi.ResourceOptions"
+    ) -> "VksCluster":
+        from .cluster import VksCluster
+
+        return VksCluster(name, cluster, opts=opts)
+
+
+PLATFORM = Vks()

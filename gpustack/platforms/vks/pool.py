@@ -1,0 +1,105 @@
+"""The component of a VKS node group with GPUs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pulumi
+
+from ...component import Component, refuse_errors
+from ...core import codes
+from ...core.findings import under
+from ...core.nodes import NodeNeeds
+from ...core.pools import POOL_LABEL
+from ...native import NativeResource
+from ..standalone import PoolParts
+from . import rules
+from .account import VksAccount
+from .inputs import group_inputs
+from .platform import PLATFORM
+from .spec import VksPoolSpec
+
+
+@dataclass(frozen=True, kw_only=True)
+class VksNodes:
+    """What a new node group needs from outside its spec."""
+
+    subnet: pulumi.Input[str]
+    """The id of a subnet in the group's zone."""
+    ssh_key: pulumi.Input[str]
+    private: bool = False
+    security_groups: pulumi.Input[Sequence[pulumi.Input[str]]] | None = None
+    tags: Mapping[str, pulumi.Input[str]] | None = None
+    kubernetes_version: str | None = None
+    """Nodes below this minor version are upgraded to the cluster's."""
+
+    def inputs(self) -> dict[str, object]:
+        return {
+            "subnetId": self.subnet,
+            "sshKeyId": self.ssh_key,
+            "enablePrivateNodes": self.private,
+            "securityGroups": self.security_groups,
+            "tags": self.tags or {},
+            "kubernetesVersion": self.kubernetes_version,
+        }
+
+
+class VksPool(Component, PoolParts):
+    """A GPU pool on any VKS cluster. Its nodes have no driver and no device plugin.
+
+    `pool_name` names the group, and is its nodes' `gpustack/pool` label; by default, `name`.
+    `nodes` is needed unless the spec says `create: false`. `deleted_with` is the cluster's
+    resource, if deleting that resource deletes the cluster.
+    """
+
+    node_group: pulumi.CustomResource
+
+    def __init__(
+        self,
+        name: str,
+        spec: VksPoolSpec,
+        *,
+        cluster_id: pulumi.Input[str],
+        location: pulumi.Input[str],
+        nodes: VksNodes | None = None,
+        pool_name: str | None = None,
+        needs: NodeNeeds | None = None,
+        account: VksAccount | None = None,
+        deleted_with: pulumi.Resource | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        pool_name = pool_name or name
+        findings = list(rules.check_pool(pool_name, spec, None))
+        findings += self._plan(PLATFORM, pool_name, spec, needs)
+        if spec.create:
+            findings += rules.check_placed(spec, [], None)
+            if not spec.zones:
+                fix = "add zones, with the zone of the subnet"
+                findings.append(codes.ZONES.at("zones", message="the pool has no zone", fix=fix))
+            if not nodes:
+                message = "a new node group needs a subnet and an SSH key"
+                fix = "pass nodes=VksNodes(subnet=..., ssh_key=...)"
+                findings.append(codes.MISSING.at(message=message, fix=fix))
+        refuse_errors(under(("pools", pool_name), findings))
+        super().__init__("VksPool", name, opts)
+
+        inputs: dict[str, object] = {
+            "name": pool_name,
+            "location": location,
+            "clusterId": cluster_id,
+            "managed": spec.create,
+            "labels": {**spec.labels, **(needs.labels if needs else {}), POOL_LABEL: pool_name},
+        }
+        if spec.create and nodes:
+            taints = [taint.model_dump() for taint in spec.taints]
+            inputs |= group_inputs(spec) | nodes.inputs() | {"taints": taints}
+        self.node_group = NativeResource(
+            "vks:NodeGroup",
+            name,
+            inputs,
+            self.child(
+                provider=account or VksAccount(name, opts=pulumi.ResourceOptions(parent=self)),
+                delete_before_replace=spec.replace == "delete-first",
+                deleted_with=deleted_with,
+            ),
+        )
+        self.register_outputs({})
