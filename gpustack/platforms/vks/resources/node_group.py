@@ -1,0 +1,197 @@
+"""A VKS node group."""
+
+from collections.abc import Iterable
+
+from ....core.pools import POOL_LABEL
+from ....core.text import counted
+from ....provider import (
+    Change,
+    Context,
+    Created,
+    Diff,
+    Found,
+    InputError,
+    Properties,
+    ProviderError,
+    is_known,
+)
+from ..client import Client, Json
+from ..lookups import flavor_id
+from . import group_settings
+from .base import Lendable, connect, pick, require
+from .group_settings import MARK_LABEL, labels_of
+from .remote import FAILED, FailedError, Remote
+
+_REQUIRED = ("subnetId", "sshKeyId", "os", "diskSize", "diskType")
+_FIXED = (
+    *_REQUIRED,
+    "enablePrivateNodes",
+    "enabledEncryptionVolume",
+    "secondarySubnets",
+    "placementGroupConfigDto",
+)
+_CHANGEABLE = ("autoScaleConfig", "upgradeConfig", "securityGroups", "taints", "tags")
+_FLAVOR = ("location", "zone", "machineType")
+
+
+class NodeGroup(Lendable):
+    """Its mark is a label. While its name is taken, it gets one that ends in part of the mark.
+
+    `unfinished` is in the state of a group that has never been ready, and holds its status.
+    """
+
+    identity = ("location", "clusterId", "name")
+    replace_on = (*identity, "zone", "machineType", *_FIXED)
+    stable_outputs = ("groupName",)
+    timeout = 90 * 60.0
+
+    def check(self, context: Context, old_inputs: Properties, inputs: Properties) -> Properties:
+        inputs = {"managed": True, "labels": {}} | inputs
+        if not inputs["managed"]:
+            require(inputs, self.identity)
+            return inputs
+        require(inputs, (*self.identity, *_FLAVOR, *_REQUIRED, "upgradeConfig"))
+        if ("numNodes" in inputs) == ("autoScaleConfig" in inputs):
+            raise InputError({"numNodes": "give either this or autoScaleConfig"})
+        # Now, so that no group is deleted for a replacement that cannot exist.
+        flavor = pick(inputs, _FLAVOR)
+        if flavor != pick(old_inputs, _FLAVOR) and is_known(flavor):
+            flavor_id(connect(context, inputs), inputs["machineType"], inputs["zone"])
+        return {"taints": [], "tags": {}} | inputs
+
+    def diff(
+        self,
+        context: Context,
+        id: str,
+        state: Properties,
+        old_inputs: Properties,
+        inputs: Properties,
+    ) -> Diff:
+        diff = super().diff(context, id, state, old_inputs, inputs)
+        if inputs["managed"] and state.get("unfinished") in FAILED:
+            # It never held anything, and a second try has the same mark.
+            return Diff([*diff.changes, Change("unfinished", "delete", replaces=True)], True)
+        return diff
+
+    def create(self, context: Context, inputs: Properties) -> Created:
+        client = connect(context, inputs)
+        if not inputs["managed"]:
+            id = _existing(client, inputs)["id"]
+            remote = Remote(client, inputs["clusterId"], id)
+            return Created(id, _state(inputs, group_settings.relabel(remote, {}, inputs["labels"])))
+
+        cluster = Remote(client, inputs["clusterId"])
+        mark = self.mark(context, inputs)
+        names = (inputs["name"], f"{inputs['name'][:10].rstrip('-')}-{mark[:4]}")
+
+        def ours() -> Json | None:
+            named = _groups(cluster, names)
+            return next((each for each in named if labels_of(each).get(MARK_LABEL) == mark), None)
+
+        for each in _groups(cluster, names):
+            if each["status"] == "DELETING":
+                Remote(client, cluster.cluster_id, each["id"]).wait_until_gone()
+        if made := ours():
+            context.adopt(made["id"], inputs)
+            tags = None
+        else:
+            body = _body(client, inputs, mark) | {"name": _free_name(cluster, names)}
+            cluster.idle()
+            made = client.write("POST", f"{cluster.path}/node-groups", body, ours)
+            tags = inputs["tags"]
+        remote = Remote(client, cluster.cluster_id, made["id"])
+        # An adopted group that is past its creation may well hold pods.
+        if not context.adopted or made["status"] == "CREATING":
+            _finish(remote, made["id"], inputs)
+        return Created(made["id"], _state(inputs, group_settings.apply(remote, inputs, tags)))
+
+    def read(
+        self, context: Context, id: str, state: Properties, inputs: Properties
+    ) -> Found | None:
+        if not (live := Remote(connect(context, inputs), inputs["clusterId"], id).look()):
+            return None
+        seen = inputs | group_settings.drift(inputs, live)
+        seen = pick(seen, seen)
+        unfinished = "unfinished" in state and live["status"] != "ACTIVE"
+        return Found(
+            _state(seen, live) | {"unfinished": live["status"] if unfinished else None}, seen
+        )
+
+    def update(
+        self,
+        context: Context,
+        id: str,
+        state: Properties,
+        old_inputs: Properties,
+        inputs: Properties,
+    ) -> Properties:
+        remote = Remote(connect(context, inputs), inputs["clusterId"], id)
+        if not inputs["managed"]:
+            # A group that has just been let go of keeps the labels that it has.
+            old = {} if old_inputs["managed"] else old_inputs["labels"]
+            return _state(inputs, group_settings.relabel(remote, old, inputs["labels"]))
+        if "unfinished" in state:
+            _finish(remote, id, old_inputs)
+        return _state(inputs, group_settings.apply(remote, inputs, state.get("tags")))
+
+    def delete(self, context: Context, id: str, state: Properties, inputs: Properties) -> None:
+        remote = Remote(connect(context, inputs), inputs["clusterId"], id)
+        if inputs["managed"]:
+            remote.delete()
+        elif remote.look():
+            group_settings.relabel(remote, inputs["labels"], {})
+
+
+def _finish(remote: Remote, id: str, inputs: Properties) -> None:
+    """Waits for a new group, and keeps in the state how far it got."""
+    context = remote.client.context
+    context.record(id, inputs | {"unfinished": "CREATING"})
+    try:
+        live = remote.active()
+    except FailedError as error:
+        context.record(id, inputs | {"unfinished": FAILED[0]})
+        raise ProviderError(f"{error}. The next `pulumi up` makes the group anew") from None
+    context.record(id, _state(inputs, live))
+
+
+def _body(client: Client, inputs: Properties, mark: str) -> Json:
+    return {
+        "securityGroups": [],
+        **pick(inputs, (*_FIXED, *_CHANGEABLE)),
+        "flavorId": flavor_id(client, inputs["machineType"], inputs["zone"]),
+        "numNodes": group_settings.size(inputs, 0),
+        "labels": inputs["labels"] | {MARK_LABEL: mark},
+    }
+
+
+def _groups(cluster: Remote, names: Iterable[str] | None = None) -> list[Json]:
+    """In full: a list's items have no labels."""
+    client, path = cluster.client, f"{cluster.path}/node-groups"
+    ids = [item["id"] for item in client.items(path) if names is None or item["name"] in names]
+    return [live for id in ids if (live := client.find(f"{path}/{id}"))]
+
+
+def _free_name(cluster: Remote, names: tuple[str, str]) -> str:
+    taken = {each["name"] for each in _groups(cluster, names)}
+    for name in names:
+        if name not in taken:
+            return name
+    raise ProviderError(f"other node groups are named {' and '.join(names)}; rename the pool")
+
+
+def _existing(client: Client, inputs: Properties) -> Json:
+    """By its pool's label first, because a group that was once replaced has another name."""
+    name = inputs["name"]
+    groups = [g for g in _groups(Remote(client, inputs["clusterId"])) if g["status"] != "DELETING"]
+    found = [each for each in groups if labels_of(each).get(POOL_LABEL) == name]
+    found = found or [each for each in groups if each["name"] == name]
+    if len(found) != 1:
+        raise ProviderError(
+            f"create is false, but the cluster has {counted(len(found), 'node group')} named "
+            f"{name} or labelled {POOL_LABEL}={name}; give the pool its group's name"
+        )
+    return found[0]
+
+
+def _state(inputs: Properties, live: Json) -> Properties:
+    return inputs | {"groupName": live["name"], "mark": labels_of(live).get(MARK_LABEL)}
