@@ -25,6 +25,8 @@ from tests.software.gpu_operator.support import (
 DATA = ROOT.parent / "shared" / "data" / "gpu-operator"
 # These are in the values of the NFD subchart, which the operator's file does not repeat.
 SUBCHART = {f"{NFD}.image", f"{NFD}.imagePullSecrets"}
+# The chart's templates pass these on to the ClusterPolicy, though its values do not list them.
+UNLISTED = {"dcgm.imagePullSecrets", "dcgmExporter.imagePullSecrets"}
 
 pytestmark = [
     pytest.mark.skipif(not DATA.is_dir(), reason="NVIDIA's files are not in ../shared/data"),
@@ -88,7 +90,8 @@ def repositories(values, above=""):
 
 def test_every_key_sent_exists(version):
     known = read(version, "values")
-    assert {key for each in many_values(version) for key in unknown_keys(each, known)} == SUBCHART
+    unknown = {key for each in many_values(version) for key in unknown_keys(each, known)}
+    assert unknown == SUBCHART | UNLISTED
 
 
 def test_the_values_fit_the_cluster_policy(version):
