@@ -73,7 +73,7 @@ def _wait(context: Context, pools: Mapping[str, Properties]) -> None:
         except DeadlineError:
             lines = "".join(f"\n  {line}" for line in lacking[:_MOST_NAMED])
             raise ProviderError(
-                f"after {context.timeout:g} s, the nodes do not advertise the planned GPUs:{lines}\n"
+                f"after {context.timeout:g} s, nodes do not advertise the planned GPUs:{lines}\n"
                 "look at the GPU software's pods on these nodes, then run `pulumi up` again"
             ) from None
 
