@@ -147,7 +147,10 @@ class Kube:
 
         The caller then starts over, so an event that was lost is never lost for good.
         """
-        query = {"watch": "true", "timeoutSeconds": str(_WATCH_SECONDS), **query}
+        # With no version, the server first waits for its cache to reach etcd's latest revision.
+        # An etcd that reports no progress gets it there only with a write to this very collection.
+        start = {"resourceVersion": "0", "timeoutSeconds": str(_WATCH_SECONDS)}
+        query = {"watch": "true", **start, **query}
         try:
             # Its own connection: in a shared pool, another thread may close it as it is taken up.
             with self._connect() as http, http.stream("GET", path, params=query) as response:

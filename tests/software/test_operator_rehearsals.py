@@ -105,7 +105,7 @@ def test_up_fails_until_the_nodes_advertise_what_was_planned(rehearse):
     rehearsal.kube.patch(node, {"spec": {"taints": [{"key": "repair", "effect": "NoSchedule"}]}})
     failed = rehearsal.up(check=False)
     assert failed.status != 0
-    assert "gpu-01" in failed.output.partition("do not advertise the planned GPUs")[2]
+    assert "gpu-01 offers no GPU, not 4 nvidia.com/gpu" in failed.output
     assert rehearsal.kube.get(f"{POLICIES}/cluster-policy")["status"]["state"] == "ready"
     assert "node feature discovery" in rehearsal.problems()[0]
 

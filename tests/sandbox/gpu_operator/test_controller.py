@@ -85,3 +85,7 @@ def test_an_operator_that_is_there_beforehand(rehearse):
     kube.patch(NAMESPACE, {"metadata": {"labels": {SECURITY: None}}})
     stuck("tainted", SECURITY)
     assert rehearsal.leftovers() == []
+
+    # The kubelet depends on this: a watch starts though the last write was to another collection.
+    kube.create(CONFIG_MAPS, {"metadata": {"name": "last"}})
+    assert next(kube.watch("/api/v1/namespaces"))[0] == "ADDED"
