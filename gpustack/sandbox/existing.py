@@ -63,7 +63,8 @@ class Existing(StandIn):
                 yield from (dataclasses.replace(bare, name=name) for name in pool["nodeNames"])
                 continue
             nodes = pool.get("nodes", 1)
-            size = self._sizes.get(key, nodes["max"] if isinstance(nodes, dict) else nodes)
+            most: int = nodes["max"] if isinstance(nodes, dict) else nodes
+            size = self._sizes.get(key, most)
             labels = self.world.template_labels(key)
             taints = tuple(Taint(**taint) for taint in pool.get("taints", []))
             for index in range(1, size + 1):

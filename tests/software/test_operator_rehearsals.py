@@ -1,6 +1,8 @@
 """The GPU Operator on the real engine, with the sandbox's chart and controller."""
 
 import pytest
+
+from gpustack.sandbox.gpu_operator.policy import POLICIES
 from tests.examples import changed, example, report
 from tests.lifecycle import (
     advertised,
@@ -10,8 +12,6 @@ from tests.lifecycle import (
     gpu_pods,
     outcome,
 )
-
-from gpustack.sandbox.gpu_operator.policy import POLICIES
 
 pytestmark = pytest.mark.engine
 

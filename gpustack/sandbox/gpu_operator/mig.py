@@ -41,7 +41,7 @@ def _built_in(name: str, model: Model) -> Layout:
     if name == "all-enabled":
         return {}
     if name == "all-balanced":
-        first = {profile[0]: profile for profile in reversed(model.mig)}
+        first = {profile[0]: profile for profile in reversed(list(model.mig))}
         return {first[size]: 2 if size == "1" else 1 for size in "123" if size in first}
     match = re.fullmatch(r"all-(\dg\.\d+gb)(?:([.-])(me|me\.all|gfx))?", name)
     if not match or match[1] not in model.mig:

@@ -105,3 +105,23 @@ def test_the_operator_must_be_told_of_googles_folders():
     drivers.check_toolkit(policy, machine, "1.32")
     with pytest.raises(OperandError, match="RUNTIME_CONFIG_SOURCE"):
         drivers.check_toolkit(policy, machine, "1.33")
+
+
+def test_a_custom_layout_replaces_the_built_in_ones_and_must_fit():
+    text = """
+    version: v1
+    mig-configs:
+      crowded: [{devices: all, mig-enabled: true, mig-devices: {3g.20gb: 2, 1g.5gb: 1}}]
+    """
+    for name, why in ("crowded", "does not fit"), ("all-1g.5gb", "has no layout"):
+        with pytest.raises(OperandError, match=why):
+            mig.custom(name, text, [model("A100")])
+
+
+def test_googles_installer_must_suit_the_image():
+    container = {"image": "cos-nvidia-installer:fixed", "securityContext": {"privileged": True}}
+    volumes = [{"hostPath": {"path": GOOGLE_DRIVER_FOLDER}}]
+    pods = [{"spec": {"containers": [container], "volumes": volumes}}]
+    assert drivers.host_driver(Machine("a", labels=GKE, os="cos"), pods)
+    assert not drivers.host_driver(Machine("a", labels=GKE, os="ubuntu"), pods)
+    assert not drivers.host_driver(Machine("a", labels=GKE, os="cos"), [])
