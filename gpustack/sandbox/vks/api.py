@@ -39,7 +39,7 @@ class Api:
     def _handle(self, request: Request) -> Reply:
         if (request.method, request.path) == ("POST", "/iam/v2/auth/token"):
             return Reply(self._sign_in(request))
-        if request.headers.get("authorization") not in (f"Bearer {t}" for t in self.tokens):
+        if request.headers.get("authorization") not in {f"Bearer {t}" for t in self.tokens}:
             raise Refusal(401, "Unauthorized")
         match request.path.split("/")[1:]:
             case ["vserver", "v1", *path] if request.method == "GET":

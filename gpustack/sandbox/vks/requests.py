@@ -37,7 +37,7 @@ class _Plugins(Body):
 
 class NewCluster(_Plugins):
     name: str = Field(pattern="^[a-z0-9][-a-z0-9]{3,18}[a-z0-9]$")
-    description: str = Field("", pattern=r"^[-\w. @]{0,255}$")
+    description: str = Field("", pattern="^[-A-Za-z0-9_. @]*$", max_length=255)
     version: str
     release_channel: Literal["STABLE", "RAPID"] = "STABLE"
     vpc_id: str = Field(pattern="^net-")

@@ -60,7 +60,7 @@ def apply(remote: Remote, inputs: Properties, old_tags: Json | None) -> Json:
     if keys := differing & {"labels", "taints", "tags"}:
         body = {key: inputs[key] for key in keys}
         if "labels" in body:
-            body["labels"] = body["labels"] | pick(labels_of(live), [MARK_LABEL])
+            body["labels"] = inputs["labels"] | pick(labels_of(live), [MARK_LABEL])
         live = remote.change("PATCH", "/metadata", body, settled(keys))
     lowest = inputs.get("kubernetesVersion")
     if lowest and minor_of(live["kubernetesVersion"]) < minor_of(lowest):

@@ -56,7 +56,7 @@ class NodeGroup(Lendable):
         # Now, so that no group is deleted for a replacement that cannot exist.
         flavor = pick(inputs, _FLAVOR)
         if flavor != pick(old_inputs, _FLAVOR) and is_known(flavor):
-            flavor_id(connect(context, inputs), inputs["machineType"], inputs["zone"])
+            flavor_id(connect(context, inputs), flavor["machineType"], flavor["zone"])
         return {"taints": [], "tags": {}} | inputs
 
     def diff(

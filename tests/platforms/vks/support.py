@@ -1,0 +1,98 @@
+"""The resource types against the stand-in's API, without the engine."""
+
+from gpustack.platforms.vks import inputs, resources
+from gpustack.platforms.vks.spec import VksClusterSpec, VksPoolSpec
+from gpustack.provider import Context
+from tests.examples import example
+
+_SPEC = example("vks-timeslicing")
+SPEC = VksClusterSpec(**_SPEC["cluster"])
+_POOL = inputs.inherit(VksPoolSpec(**_SPEC["pools"]["rtx-2080ti"]), SPEC)
+CLUSTER = inputs.cluster_inputs(SPEC)
+GROUP = inputs.group_inputs(_POOL) | {
+    "name": "rtx-2080ti",
+    "subnetId": SPEC.subnets[0],
+    "sshKeyId": SPEC.ssh_key,
+    "labels": {"gpustack/pool": "rtx-2080ti"},
+}
+
+
+def _present(properties):
+    return {key: value for key, value in properties.items() if value is not None}
+
+
+class Managed:
+    """One resource, called and remembered as the engine would."""
+
+    def __init__(self, kind, config, name="test"):
+        self.type, self.config, self.urn = kind(), config, f"urn:pulumi:s::p::t::{name}"
+        self.id, self.state, self.inputs, self.unfinished = None, {}, {}, False
+
+    def context(self):
+        return Context(self.urn, self.config, timeout=20)
+
+    def up(self, wanted, delete_first=False):
+        """Returns what was done."""
+        new = self.type.check(self.context(), self.inputs, _present(wanted))
+        if not self.id:
+            self._write(new, lambda context: self.type.create(context, new))
+            return "create"
+        old = (self.id, self.state, self.inputs)
+        diff = self.type.diff(self.context(), *old, new)
+        if diff.replaces and (delete_first or diff.delete_before_replace):
+            self.destroy()
+            self.up(wanted)
+        elif diff.replaces:
+            self._write(new, lambda context: self.type.create(context, new))
+            self.type.delete(self.context(), *old)
+        elif diff.changes or self.unfinished:
+            self._write(new, lambda context: (self.id, self.type.update(context, *old, new)))
+            return "update"
+        return "replace" if diff.replaces else "same"
+
+    def refresh(self):
+        found = self.type.read(self.context(), self.id, self.state, self.inputs)
+        if found:
+            self.state, self.inputs = _present(found.state), _present(found.inputs or self.inputs)
+        else:
+            self.id, self.state, self.inputs = None, {}, {}
+
+    def destroy(self):
+        if self.id:
+            self.type.delete(self.context(), self.id, self.state, self.inputs)
+        self.id, self.state, self.inputs = None, {}, {}
+
+    def _write(self, new, call):
+        context = self.context()
+        try:
+            id, state = call(context)
+        except Exception:
+            if context.recorded:
+                self.id, self.state = context.recorded[0], _present(context.recorded[1])
+                self.inputs, self.unfinished = new, True
+            raise
+        self.id, self.state, self.inputs, self.unfinished = id, _present(state), new, False
+
+
+class Stack:
+    """A cluster, its kubeconfig and one group."""
+
+    def __init__(self, api):
+        config = api.endpoints | {"clientId": api.client_id, "clientSecret": api.client_secret}
+        self.cluster = Managed(resources.Cluster, config)
+        self.kubeconfig = Managed(resources.Kubeconfig, config)
+        self.group = Managed(resources.NodeGroup, config)
+
+    def up(self, cluster=None, group=None, days=90, **options):
+        done = [self.cluster.up(CLUSTER | (cluster or {}))]
+        place = {"location": "HCM-3", "clusterId": self.cluster.id}
+        done.append(self.kubeconfig.up(place | {"expirationDays": days}))
+        return [*done, self.group.up(GROUP | place | (group or {}), **options)]
+
+    def refresh(self):
+        for each in (self.cluster, self.kubeconfig, self.group):
+            each.refresh()
+
+    def destroy(self):
+        for each in (self.group, self.kubeconfig, self.cluster):
+            each.destroy()
