@@ -37,12 +37,18 @@ def cluster_provider(owner: Component, name: str, **more: object) -> NativeProvi
     kubernetes = owner.get_provider("kubernetes:core/v1:Node")
     ambient = pulumi.Config("kubernetes")
     settings = {
-        # A provider's inputs are its outputs, though its class declares none.
-        key: vars(kubernetes).get(key) if kubernetes else ambient.get(key)
+        key: _setting(kubernetes, key) if kubernetes else ambient.get(key)
         for key in ("kubeconfig", "context")
     }
-    secret = pulumi.Output.secret(settings["kubeconfig"])
+    kubeconfig = pulumi.Output.from_input(settings["kubeconfig"])
+    secret = kubeconfig.apply(lambda text: pulumi.Output.secret(text) if text else None)
     return NativeProvider(name, {**settings, "kubeconfig": secret, **more}, owner.child())
+
+
+async def _setting(provider: pulumi.ProviderResource, key: str) -> pulumi.Output[str] | None:
+    """A provider's inputs are its outputs. In a preview, one that is unset passes for unknown."""
+    output: pulumi.Output[str] | None = vars(provider).get(key)
+    return output if output is not None and await output.future(with_unknowns=True) else None
 
 
 def _require_plugin() -> None:

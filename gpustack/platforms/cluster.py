@@ -57,7 +57,7 @@ class Cluster(Component, ABC, Generic[P]):
         self.provider = k8s.Provider(
             name,
             kubeconfig=self.kubeconfig,
-            context=context or "",  # Left unset, it reads back as unknown in every preview.
+            context=context,
             cluster_identifier=identifier,
             enable_config_map_mutable=True,
             kube_client_settings=_CLIENT,
