@@ -60,7 +60,7 @@ class VksCluster(Cluster[VksPoolSpec]):
                 | self._nodes(system).inputs(),
                 self.child(
                     provider=self._account,
-                    delete_before_replace=system.replace == "delete-first",
+                    delete_before_replace=system.replace == "delete-first" or None,
                     deleted_with=self._deleted_with,
                 ),
             )

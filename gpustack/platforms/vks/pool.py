@@ -98,7 +98,8 @@ class VksPool(Component, PoolParts):
             inputs,
             self.child(
                 provider=account or VksAccount(name, opts=pulumi.ResourceOptions(parent=self)),
-                delete_before_replace=spec.replace == "delete-first",
+                # Never False, which would overrule the plugin when a failed group must go first.
+                delete_before_replace=spec.replace == "delete-first" or None,
                 deleted_with=deleted_with,
             ),
         )
