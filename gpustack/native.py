@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pulumi
 import yaml
@@ -36,12 +37,12 @@ def cluster_provider(owner: Component, name: str, **more: object) -> NativeProvi
     """A provider for the cluster that the owner's Kubernetes provider is for."""
     kubernetes = owner.get_provider("kubernetes:core/v1:Node")
     ambient = pulumi.Config("kubernetes")
-    settings = {
+    settings: dict[str, Any] = {
         key: _setting(kubernetes, key) if kubernetes else ambient.get(key)
         for key in ("kubeconfig", "context")
     }
-    kubeconfig = pulumi.Output.from_input(settings["kubeconfig"])
-    secret = kubeconfig.apply(lambda text: pulumi.Output.secret(text) if text else None)
+    kubeconfig: pulumi.Output[Any] = pulumi.Output.from_input(settings["kubeconfig"])
+    secret = kubeconfig.apply(lambda text: text and pulumi.Output.secret(text))
     return NativeProvider(name, {**settings, "kubeconfig": secret, **more}, owner.child())
 
 
