@@ -1,0 +1,1 @@
+"""What the platforms that pass GPUs through on a vCenter share."""

@@ -1,0 +1,93 @@
+"""What a user writes about a vCenter, and about a pool whose cards are passed through."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeAlias
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from ...core import codes
+from ...core.fields import Text, Word
+from ...core.model import Model, refuse, refuse_at, spelled
+from ...core.pools import PoolSpec
+from ...core.text import fold, shown
+
+_HTTPS = 443
+_CREDENTIALS = (
+    "set VSPHERE_USER and VSPHERE_PASSWORD, or the secret config keys vsphere:user and "
+    "vsphere:password"
+)
+
+
+def split_server(server: str) -> tuple[str, int]:
+    """The host and the port. Raises ValueError for anything but `HOST` or `HOST:PORT`."""
+    if not re.fullmatch(r"([A-Za-z0-9][-\w.]*|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]*)?", server, re.A):
+        raise ValueError(f"not a server: {server!r}")
+    parts = urlsplit(f"//{server}")
+    return str(parts.hostname), parts.port or _HTTPS
+
+
+def _server(text: str) -> str:
+    if "@" in text:
+        raise refuse("the server's address holds a login", _CREDENTIALS, codes.SECRET_IN_SPEC)
+    try:
+        split_server(text)
+    except ValueError:
+        fix = "write HOST or HOST:PORT, such as vcenter.example.com, without https:// or /sdk"
+        raise refuse(f"{shown(text)} is not a server", fix) from None
+    return text
+
+
+def _thumbprint(text: str) -> str:
+    digits = text.replace(":", "").upper()
+    if not re.fullmatch(r"[0-9A-F]{64}", digits):
+        found = "a SHA-1 fingerprint, which is too weak" if len(digits) == 40 else "no fingerprint"
+        fix = "write the 64 digits of `openssl x509 -noout -fingerprint -sha256`"
+        raise refuse(f"{shown(text)} is {found}", fix)
+    return ":".join(re.findall("..", digits))
+
+
+def _pci_id(value: object) -> str:
+    # The vendor is required, because YAML reads a bare 2236 or 1e04 as a number.
+    if not isinstance(value, str) or not re.fullmatch(r"10de:[0-9a-f]{4}", value.lower()):
+        fix = "write what `lspci -nn` shows, such as 10de:26ba"
+        raise refuse(f"{shown(value)} is not the PCI id of an NVIDIA card", fix)
+    return value.lower()
+
+
+_Consent: TypeAlias = Literal["reboot-hosts", "stop-other-vms", "edit-affinity-rules"]
+_DirectPath: TypeAlias = Literal["fixed", "dynamic"]
+
+
+class VcenterSpec(Model):
+    """A vCenter, and what gpustack may do there."""
+
+    server: Annotated[Text, AfterValidator(_server)]
+    """Its name or address, with `:PORT` unless that is 443."""
+    ca_file: Text | None = None
+    """A PEM file with the CA to trust, from the project's folder. By default, the system's CAs."""
+    thumbprint: Annotated[Text, AfterValidator(_thumbprint)] | None = None
+    """Or the SHA-256 fingerprint of the only certificate to accept."""
+    allow: list[Annotated[_Consent, spelled(_Consent)]] = Field(default_factory=list)
+    """The disruptions that you consent to. A run that needs another fails and changes nothing."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_login(cls, data: Any) -> Any:
+        for key in data if isinstance(data, Mapping) else ():
+            if fold(str(key)) == "password":
+                message = "the spec is not secret, so it cannot hold the password"
+                raise refuse_at(key, refuse(message, _CREDENTIALS, codes.SECRET_IN_SPEC))
+        return data
+
+
+class PassthroughPool(PoolSpec):
+    """A pool of VMs that get whole cards of their hosts."""
+
+    hosts: Annotated[list[Word], Field(min_length=1)]
+    """The ESXi hosts with the cards, as vCenter names them. No other host is changed."""
+    direct_path: Annotated[_DirectPath, spelled(_DirectPath)] = "fixed"
+    """`fixed` ties a VM to its cards. With `dynamic` (vSphere 7), they are chosen at power-on."""
+    pci_id: Annotated[str, BeforeValidator(_pci_id)] | None = None
+    """The card's id, such as 10de:26ba. Needed for a GPU outside the catalogue."""
