@@ -32,7 +32,7 @@ class Gke(StandIn):
 
     def start(self) -> None:
         self.world.cleanup.enter_context(self.api.server)
-        plugin = [sys.executable, "-P", "-m", f"{__package__}.plugin"]
+        plugin = [sys.executable, "-P", "-m", "gpustack.sandbox.gcp_plugin"]
         self.world.add_plugin("gcp", importlib.metadata.version("pulumi-gcp"), plugin)
         self.world.operator_by_default = False
         self._add_auth_plugin()

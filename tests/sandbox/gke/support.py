@@ -4,10 +4,10 @@ import contextlib
 import copy
 
 from gpustack.provider import Context
+from gpustack.sandbox.gcp_plugin import RESOURCES
+from gpustack.sandbox.gcp_plugin.fields import get, put
 from gpustack.sandbox.gke.api import Api
 from gpustack.sandbox.gke.defaults import ControlPlane
-from gpustack.sandbox.gke.plugin import RESOURCES
-from gpustack.sandbox.gke.plugin.fields import get, put
 
 CLUSTER = "gcp:container/cluster:Cluster"
 POOL = "gcp:container/nodePool:NodePool"

@@ -29,7 +29,7 @@ def cluster(api):
 
 def test_starts_without_the_sdks():
     heavy = "('pulumi_gcp', 'google.cloud')"
-    code = f"import sys, gpustack.sandbox.gke.plugin; print(sys.modules.keys() & {heavy})"
+    code = f"import sys, gpustack.sandbox.gcp_plugin; print(sys.modules.keys() & {heavy})"
 
     assert subprocess.check_output([sys.executable, "-c", code], timeout=60) == b"set()\n"
 

@@ -72,10 +72,17 @@ class Client:
         stop=tenacity.stop_after_attempt(6),
         reraise=True,
     )
-    def call(self, method: str, path: str, body: Properties | None = None) -> Properties:
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: Properties | None = None,
+        query: Properties | None = None,
+    ) -> Properties:
         headers = {"Authorization": f"Bearer {self._context.config.get('accessToken', '')}"}
         content = None if body is None else json.dumps(body)
         target = self._url.path + urllib.parse.quote(path, safe="/:")
+        target += f"?{urllib.parse.urlencode(query)}" if query else ""
         connection = http.client.HTTPConnection("127.0.0.1", self._url.port, timeout=_TIMEOUT)
         try:
             with contextlib.closing(connection):

@@ -1,0 +1,15 @@
+"""Plays `pulumi-resource-gcp` against the sandbox's GKE and Anthos. Started for every Pulumi
+command, so it imports neither Google's API types nor the Pulumi SDK for Google Cloud.
+"""
+
+from gpustack.provider import ResourceType
+
+from .cluster import Cluster
+from .node_pool import NodePool
+from .vmware_node_pool import VMwareNodePool
+
+RESOURCES: dict[str, ResourceType] = {
+    "gcp:container/cluster:Cluster": Cluster(),
+    "gcp:container/nodePool:NodePool": NodePool(),
+    "gcp:gkeonprem/vMwareNodePool:VMwareNodePool": VMwareNodePool(),
+}
