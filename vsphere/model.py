@@ -1,0 +1,229 @@
+"""A vCenter's inventory as plain data. An `id` is a managed object's, such as `vm-42`."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from .errors import NotFoundError, VsphereError
+from .records import MARK_KEY, VM_KEY, Attachment, Outage
+
+
+@dataclass(frozen=True)
+class Card:
+    """An NVIDIA GPU in a host."""
+
+    address: str
+    device_id: int
+    name: str
+    capable: bool = True
+    enabled: bool = False
+    active: bool = False
+    serves_vgpu: bool = False
+    functions: tuple[str, ...] = ()
+    """The other functions in its slot, such as audio, which are enabled with it."""
+
+
+@dataclass(frozen=True)
+class Host:
+    id: str
+    name: str
+    path: str
+    cluster: str
+    """The id of its cluster, or of a lone host's compute resource."""
+    memory_mib: int
+    cards: tuple[Card, ...] = ()
+    connected: bool = True
+    in_maintenance: bool = False
+    needs_reboot: bool = False
+    """Whether passthrough takes effect only after a reboot."""
+    boot_time: str = ""
+    datastores: tuple[str, ...] = ()
+    outage: Outage | None = None
+
+
+@dataclass(frozen=True)
+class Device:
+    """A VM's PCI device: fixed or dynamic DirectPath, or a vGPU."""
+
+    key: int
+    address: str | None
+    """None for a vGPU, and for a dynamic device while the VM is off."""
+    device_id: int | None = None
+    dynamic: bool = False
+
+    @property
+    def identity(self) -> str:
+        """A fixed device's address, or `dynamic:KEY`."""
+        return self.address if self.address and not self.dynamic else f"dynamic:{self.key}"
+
+
+@dataclass(frozen=True)
+class Vm:
+    id: str
+    name: str
+    path: str
+    uuid: str
+    """The BIOS UUID."""
+    host: str
+    """Its host's id."""
+    power: str = "poweredOff"
+    template: bool = False
+    firmware: str = "efi"
+    hardware_version: int = 0
+    cpus: int = 0
+    memory_mib: int = 0
+    memory_locked: bool = False
+    reservation_mib: int = 0
+    tools_running: bool = False
+    ip_address: str | None = None
+    pool: str = ""
+    datastores: tuple[str, ...] = ()
+    devices: tuple[Device, ...] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """The advanced settings that concern the library."""
+    change_version: str | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.power == "poweredOn"
+
+    @property
+    def mark(self) -> str | None:
+        """The `Clone.mark` that it was made with."""
+        return self.settings.get(MARK_KEY) or None
+
+    @cached_property
+    def attachment(self) -> Attachment | None:
+        return Attachment.load(self.settings.get(VM_KEY), f"{VM_KEY} of VM {self.name}")
+
+    @property
+    def attached(self) -> tuple[Device, ...]:
+        """The devices that the library added and that are still there."""
+        slots = self.attachment.slots if self.attachment else ()
+        return tuple(device for device in self.devices if device.identity in slots)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule that keeps VMs apart or together."""
+
+    key: int
+    name: str
+    enabled: bool
+    apart: bool
+    vms: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class HostRule:
+    """An enabled rule by which VMs must, or must not, run on certain hosts."""
+
+    name: str
+    vms: tuple[str, ...]
+    hosts: tuple[str, ...]
+    inside: bool
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """A cluster, or the compute resource of a lone host."""
+
+    id: str
+    name: str
+    pool: str
+    lone: bool = False
+    evacuates: bool = False
+    """Whether DRS is on and fully automated."""
+    rules: tuple[Rule, ...] = ()
+    host_rules: tuple[HostRule, ...] = ()
+    drs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Overrides, by VM id."""
+    ha: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+
+_Named = TypeVar("_Named", Host, Vm)
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """Hosts, VMs and clusters, each by id."""
+
+    hosts: Mapping[str, Host]
+    vms: Mapping[str, Vm]
+    clusters: Mapping[str, Cluster]
+    folders: Mapping[str, str] = field(default_factory=dict)
+    """Ids, by inventory path."""
+
+    def host(self, name: str) -> Host:
+        """The one host with this name, path or id."""
+        found = [h for h in self.hosts.values() if name in (h.id, h.path) or _same(name, h.name)]
+        return _only(found, "host", name)
+
+    def vm(self, name: str) -> Vm:
+        """The one VM with this name, path, id or BIOS UUID (or `vsphere://` provider id)."""
+        uuids = _uuids(name)
+        found = [v for v in self.vms.values() if name in (v.id, v.name, v.path) or v.uuid in uuids]
+        return _only(found, "VM", name)
+
+    def marked(self, mark: str) -> tuple[Vm, ...]:
+        """The clones that were made with this mark."""
+        return tuple(vm for vm in self.vms.values() if vm.mark == mark and not vm.template)
+
+    def owned_by(self, owner: str) -> tuple[Vm, ...]:
+        """The VMs that were changed for this owner, also where that did not finish."""
+        return tuple(v for v in self.vms.values() if v.attachment and v.attachment.owner == owner)
+
+    @cached_property
+    def holders(self) -> Mapping[tuple[str, str], frozenset[str]]:
+        """The ids of the VMs that hold or claim a card, by host id and address."""
+        holders = defaultdict[tuple[str, str], set[str]](set)
+        for vm in self.vms.values():
+            for device in vm.devices:
+                if device.address and not vm.template:
+                    holders[vm.host, device.address].add(vm.id)
+            record = vm.attachment
+            # Once a host has picked a dynamic device's card, that counts in place of the claim.
+            if record and not vm.template and (record.busy or not vm.running):
+                for address in record.cards:
+                    holders[record.host, address].add(vm.id)
+        return {card: frozenset(vms) for card, vms in holders.items()}
+
+    def free_cards(self, host: Host, *, for_vm: str | None = None) -> tuple[Card, ...]:
+        """The cards that could be passed through and that no other VM holds or claims."""
+        vm = self.vms.get(for_vm or "")
+        foreign = {d.address for d in vm.devices if d not in vm.attached} if vm else set()
+        return tuple(
+            card
+            for card in host.cards
+            if card.capable
+            and not card.serves_vgpu
+            and not (vm and vm.host == host.id and card.address in foreign)
+            and self.holders.get((host.id, card.address), frozenset()) <= {for_vm}
+        )
+
+
+def _same(one: str, other: str) -> bool:
+    return one.casefold() == other.casefold()
+
+
+def _uuids(text: str) -> set[str]:
+    try:
+        value = uuid.UUID(text.removeprefix("vsphere://"))
+    except ValueError:
+        return set()
+    # Some guests report the first three groups with their bytes reversed.
+    return {str(value), str(uuid.UUID(bytes_le=value.bytes))}
+
+
+def _only(found: Sequence[_Named], kind: str, name: str) -> _Named:
+    if not found:
+        raise NotFoundError(
+            f"vCenter has no {kind} {name!r}. Check the spelling, and that this user may see it."
+        )
+    if len(found) > 1:
+        paths = ", ".join(sorted(item.path for item in found))
+        raise VsphereError(f"{name!r} names several {kind}s. Give one of these paths: {paths}.")
+    return found[0]
