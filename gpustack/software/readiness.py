@@ -20,7 +20,11 @@ def await_gpus(
 ) -> pulumi.Resource:
     """Waits again whenever an offer or `revision` changes."""
     pools = {
-        offer.pool.name: {"nodes": offer.pool.nodes.min, "perNode": dict(offer.advertised)}
+        offer.pool.name: {
+            "cards": f"{offer.pool.gpus_per_node} x {offer.pool.gpu.name}",
+            "nodes": offer.pool.nodes.min,
+            "perNode": dict(offer.advertised),
+        }
         for offer in (offers.values() if isinstance(offers, Mapping) else offers)
     }
     return NativeResource(

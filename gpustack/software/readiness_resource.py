@@ -25,7 +25,7 @@ _MOST_NAMED = 20
 
 
 class GpusReady(ResourceType):
-    """Inputs: `pools`, each with its least `nodes` and its `perNode`; and `revision`."""
+    """Inputs: `pools`, each with its `cards`, its least `nodes` and its `perNode`; and `revision`."""
 
     def create(self, context: Context, inputs: Properties) -> Created:
         _wait(context, inputs["pools"])
@@ -39,7 +39,12 @@ class GpusReady(ResourceType):
         old_inputs: Properties,
         inputs: Properties,
     ) -> Properties:
-        _wait(context, inputs["pools"])
+        before = old_inputs["pools"]
+        pools = {
+            name: {**pool, "replaced": before.get(name, pool)["cards"] != pool["cards"]}
+            for name, pool in inputs["pools"].items()
+        }
+        _wait(context, pools)
         return inputs
 
     def read(self, context: Context, id: str, state: Properties, inputs: Properties) -> Found:
@@ -94,6 +99,9 @@ def _lacks(name: str, pool: Properties, nodes: list[Object]) -> list[str]:
         for node in ready
         if any(advertised(node).get(resource) != count for resource, count in wanted.items())
     ]
+    # Pulumi deletes a replaced pool last, so its nodes are still here, with their old cards.
+    if pool.get("replaced") and len(ready) - len(lines) >= pool["nodes"]:
+        return []
     # Beyond the pool's least size, a node that is still starting is the autoscaler's affair.
     if len(ready) < pool["nodes"]:
         lines += [f"pool {name}: {node} is not ready" for node in waiting]
