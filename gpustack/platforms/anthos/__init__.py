@@ -1,0 +1,1 @@
+"""Anthos: Google Distributed Cloud for VMware."""

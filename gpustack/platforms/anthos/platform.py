@@ -1,0 +1,65 @@
+"""Anthos, as the planner sees it."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from ...core import gpus
+from ...core.findings import Finding
+from ...core.nodes import NodeFacts, Pool
+from ...core.pools import node_range
+from ..base import Platform
+from . import rules
+from .spec import AnthosClusterSpec, AnthosPoolSpec
+
+if TYPE_CHECKING:
+    import pulumi
+
+    from .cluster import AnthosCluster
+
+
+class Anthos(Platform[AnthosClusterSpec, AnthosPoolSpec]):
+    cluster_model = AnthosClusterSpec
+    pool_model = AnthosPoolSpec
+
+    def check_cluster(
+        self, cluster: AnthosClusterSpec, pools: Mapping[str, AnthosPoolSpec]
+    ) -> Iterator[Finding]:
+        return rules.check_cluster(cluster, any(pool.create for pool in pools.values()))
+
+    def check_pool(
+        self, name: str, pool: AnthosPoolSpec, cluster: AnthosClusterSpec | None
+    ) -> Iterator[Finding]:
+        return rules.check_pool(name, pool, cluster)
+
+    def describe(
+        self, name: str, pool: AnthosPoolSpec, cluster: AnthosClusterSpec | None
+    ) -> Pool | None:
+        if not (gpu := gpus.find(pool.gpu)):
+            return None
+        image = pool.image if pool.create or "image" in pool.model_fields_set else None
+        return Pool(
+            name=name,
+            gpu=gpu,
+            gpus_per_node=pool.gpus_per_node or 1,
+            nodes=node_range(pool.nodes),
+            sharing=pool.sharing,
+            facts=NodeFacts(
+                kubernetes=cluster.kubernetes_version if cluster else None,
+                os=image.partition("_")[0] if image else None,
+                cgroup=(2 if image.endswith("cgv2") else 1) if image else None,
+                has_driver=False,
+                # A guest cannot reset a card that is passed through.
+                reboots_for_mig=True,
+                taints=tuple(pool.taints),
+            ),
+        )
+
+    def deploy(
+        self, name: str, cluster: AnthosClusterSpec, opts: "pulumi.ResourceOptions"
+    ) -> "AnthosCluster":
+        from .cluster import AnthosCluster
+
+        return AnthosCluster(name, cluster, opts)
+
+
+PLATFORM = Anthos()
