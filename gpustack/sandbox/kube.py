@@ -104,7 +104,7 @@ class Kube:
 
     def items(self, path: str, **query: str) -> list[Object]:
         """List a collection, such as `/api/v1/pods`."""
-        return list(self.get(path, **query)["items"])
+        return list(self.get(path, **query).get("items") or ())
 
     def create(self, path: str, body: Mapping[str, Any], **query: str) -> Object:
         """Add an object to a collection."""
