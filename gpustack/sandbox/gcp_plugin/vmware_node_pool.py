@@ -42,6 +42,10 @@ class VMwareNodePool(Bridged):
         "config.replicas": 1,
         "deletionPolicy": "DELETE",
     }
+    always_compared = (
+        *("config.cpus", "config.memoryMb", "config.replicas", "config.taints"),
+        "nodePoolAutoscaling",
+    )
 
     def faults(self, inputs: Properties) -> Iterator[tuple[str, str]]:
         taints = get(inputs, "config.taints")
