@@ -6,12 +6,12 @@ from pathlib import Path
 import pulumi
 
 from ...component import RefusedSpecError, refuse_errors, stack_config
-from ...core import codes
+from ...core import codes, gpus
 from ...core.findings import under
 from ...core.text import shown
 from ...native import NativeProvider
-from .rules import check_vcenter
-from .spec import VcenterSpec
+from .rules import check_vcenter, device_ids
+from .spec import PassthroughPool, VcenterSpec
 
 
 class Vcenter(NativeProvider):
@@ -32,7 +32,6 @@ class Vcenter(NativeProvider):
     ) -> None:
         settings = vcenter_settings(spec, user=user, password=password)
         super().__init__(name, settings, opts or pulumi.ResourceOptions())
-        self.spec = spec
 
 
 def vcenter_settings(
@@ -58,6 +57,19 @@ def vcenter_settings(
         if (value := config.get(f"vsphere:{key}") if given is None else given) is not None:
             settings[key] = pulumi.Output.secret(value)
     return settings
+
+
+def card_inputs(pool: PassthroughPool) -> dict[str, object]:
+    """The resource inputs that say which cards a pool's VMs get, and from where."""
+    gpu = gpus.find(pool.gpu)
+    return {
+        "hosts": list(pool.hosts),
+        "gpu": gpu.name if gpu else None,
+        "deviceIds": list(device_ids(pool)),
+        "gpus": pool.gpus_per_node or 1,
+        "gpuMemoryMib": gpu.memory_mib if gpu else None,
+        "directPath": pool.direct_path,
+    }
 
 
 def _read_ca(path: str) -> str:

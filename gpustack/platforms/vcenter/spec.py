@@ -72,14 +72,14 @@ class VcenterSpec(Model):
     allow: list[Annotated[_Consent, spelled(_Consent)]] = Field(default_factory=list)
     """The disruptions that you consent to. A run that needs another fails and changes nothing."""
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _refuse_login(cls, data: Any) -> Any:
+    def _refuse_login(cls, data: Any, validate: Any) -> Any:
         for key in data if isinstance(data, Mapping) else ():
             if fold(str(key)) == "password":
                 message = "the spec is not secret, so it cannot hold the password"
                 raise refuse_at(key, refuse(message, _CREDENTIALS, codes.SECRET_IN_SPEC))
-        return data
+        return validate(data)
 
 
 class PassthroughPool(PoolSpec):
