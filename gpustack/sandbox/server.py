@@ -92,7 +92,7 @@ class JsonServer:
         self.lock = threading.RLock()
         self._handle = handle
         self._error = error
-        self._listener = _Listener(self._answer, tls)
+        self._listener = Listener(self._answer, tls)
         self.port: int = self._listener.server_address[1]
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
 
@@ -127,7 +127,9 @@ class JsonServer:
         return dataclasses.replace(reply, body=json.loads(json.dumps(reply.body)))
 
 
-class _Listener(socketserver.ThreadingTCPServer):
+class Listener(socketserver.ThreadingTCPServer):
+    """HTTP on a free port of loopback. An answer of None drops the connection."""
+
     daemon_threads = True
     request_queue_size = 128
 
@@ -145,7 +147,7 @@ class _Listener(socketserver.ThreadingTCPServer):
 class _Connection(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: _Listener
+    server: Listener
 
     def handle(self) -> None:
         with contextlib.suppress(OSError):  # the caller hung up, or refused the certificate

@@ -2,5 +2,20 @@
 
 from .inventory import Inventory
 from .model import Cluster, Host, Passthrough, PciFunction, Rule, Vm
+from .server import VCenter
+from .stand_in import Vsphere, point_at, provide_hosts, start_vcenter
 
-__all__ = ["Cluster", "Host", "Inventory", "Passthrough", "PciFunction", "Rule", "Vm"]
+__all__ = [
+    "Cluster",
+    "Host",
+    "Inventory",
+    "Passthrough",
+    "PciFunction",
+    "Rule",
+    "VCenter",
+    "Vm",
+    "Vsphere",
+    "point_at",
+    "provide_hosts",
+    "start_vcenter",
+]

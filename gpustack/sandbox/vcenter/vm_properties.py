@@ -1,0 +1,113 @@
+"""The properties of a VM, in the API's words."""
+
+from .model import Passthrough, Vm
+from .wire import Data, signed
+
+DISK_KEY = 2000
+
+
+def vm_properties(vm: Vm) -> Data:
+    """All that can be read of a VM, beyond what every entity has."""
+    runtime = {
+        "host": vm.host,
+        "connectionState": "connected" if vm.host.connected else "disconnected",
+        "powerState": power_state(vm),
+    }
+    tools = "guestToolsRunning" if vm.on and vm.tools else "guestToolsNotRunning"
+    serial = int(vm.moid.removeprefix("vm-"))
+    guest = {
+        "toolsRunningStatus": tools,
+        "hostName": vm.name if vm.on and vm.tools else None,
+        "ipAddress": f"198.18.{serial // 250}.{serial % 250 + 1}" if vm.on and vm.tools else None,
+    }
+    identity = {
+        "name": vm.name,
+        "template": vm.template,
+        "uuid": vm.uuid,
+        "instanceUuid": vm.instance_uuid,
+        "annotation": vm.annotation,
+        "guestId": "ubuntu64Guest",
+    }
+    return {
+        "runtime": runtime,
+        "guest": guest | {"guestState": "running" if vm.on and vm.tools else "notRunning"},
+        "resourcePool": lambda: None if vm.template else vm.host.compute.pool,
+        "resourceConfig": {"entity": vm, "memoryAllocation": {"reservation": vm.reservation_mib}},
+        "summary": {
+            "vm": vm,
+            "runtime": runtime,
+            "guest": guest,
+            "config": identity
+            | {
+                "numCpu": vm.cpus,
+                "memorySizeMB": vm.memory_mib,
+                "memoryReservation": vm.reservation_mib,
+            },
+        },
+        "config": identity
+        | {
+            "changeVersion": str(vm.change_version),
+            "version": f"vmx-{vm.hardware:02}",
+            "firmware": vm.firmware,
+            "bootOptions": {"efiSecureBootEnabled": vm.secure_boot},
+            "files": {"vmPathName": f"[datastore1] {vm.name}/{vm.name}.vmx"},
+            "memoryReservationLockedToMax": vm.memory_locked,
+            "memoryAllocation": {"reservation": vm.reservation_mib, "limit": -1},
+            "extraConfig": [{"key": key, "value": text} for key, text in vm.extra_config.items()],
+            "hardware": {
+                "numCPU": vm.cpus,
+                "numCoresPerSocket": vm.cores_per_socket,
+                "memoryMB": vm.memory_mib,
+                "device": lambda: [_disk(vm), *map(_device, vm.devices)],
+            },
+        },
+    }
+
+
+def power_state(vm: Vm) -> str:
+    return "poweredOn" if vm.on else "poweredOff"
+
+
+def _disk(vm: Vm) -> Data:
+    return {
+        "_type": "VirtualDisk",
+        "key": DISK_KEY,
+        "controllerKey": 1000,
+        "unitNumber": 0,
+        "capacityInKB": vm.disk_gib * 2**20,
+        "capacityInBytes": vm.disk_gib * 2**30,
+        "backing": {
+            "_type": "VirtualDiskFlatVer2BackingInfo",
+            "fileName": f"[datastore1] {vm.name}/{vm.name}.vmdk",
+            "diskMode": "persistent",
+        },
+    }
+
+
+def _device(device: Passthrough) -> Data:
+    backing: Data
+    if device.vgpu:
+        backing = {"_type": "VirtualPCIPassthroughVmiopBackingInfo", "vgpu": device.vgpu}
+    elif device.address:
+        backing = {
+            "_type": "VirtualPCIPassthroughDeviceBackingInfo",
+            "id": device.address,
+            "systemId": device.system_id,
+            "vendorId": signed(device.vendor_id),
+            "deviceId": device.device_id,
+        }
+    else:
+        backing = {
+            "_type": "VirtualPCIPassthroughDynamicBackingInfo",
+            "allowedDevice": [{"vendorId": ids[0], "deviceId": ids[1]} for ids in device.allowed],
+            "customLabel": device.label,
+            "assignedId": device.assigned,
+        }
+    label = f"PCI device {device.key % 1000}"
+    return {
+        "_type": "VirtualPCIPassthrough",
+        "key": device.key,
+        "controllerKey": 100,
+        "deviceInfo": {"label": label, "summary": label},
+        "backing": backing,
+    }
