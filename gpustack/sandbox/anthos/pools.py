@@ -57,9 +57,9 @@ class NodePool:
             yield "its name must be 1 to 40 of a-z, 0-9 and -, with a letter first and no - last"
         least = {"cpus": (self.cpus, 2), "memory in MB": (self.memory_mb, 4096)}
         least |= {"boot disk size in GB": (self.disk_gb, 40), "replicas": (self.replicas, 0)}
-        for what, (value, bound) in least.items():
-            if value < bound:
-                yield f"{what} must be at least {bound}, not {value}"
+        for what, (size, bound) in least.items():
+            if size < bound:
+                yield f"{what} must be at least {bound}, not {size}"
         if self.memory_mb % 4:
             yield f"memory in MB must be a multiple of 4, not {self.memory_mb}"
         if self.image not in (images := _IMAGES if minor >= 35 else _IMAGES + _OLD_IMAGES):
@@ -79,7 +79,7 @@ class NodePool:
 
 def conform(value: Any, shape: Any, path: str) -> None:
     """Refuse unknown keys and wrong types. In `shape`, the key `str` stands for any key."""
-    kind = shape if isinstance(shape, type) else type(shape)
+    kind: Any = shape if isinstance(shape, type) else type(shape)
     if type(value) is not kind:
         raise Refusal(400, f"{path}: expected {kind.__name__}, not {value!r}")
     if isinstance(shape, list):
