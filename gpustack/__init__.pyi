@@ -15,6 +15,11 @@ from .core.tenants import ContainerDefaults as ContainerDefaults
 from .core.tenants import ContainerLimits as ContainerLimits
 from .core.tenants import Grant as Grant
 from .core.tenants import TenantSpec as TenantSpec
+from .platforms.anthos.cluster import AnthosCluster as AnthosCluster
+from .platforms.anthos.pool import AnthosPool as AnthosPool
+from .platforms.anthos.spec import AnthosClusterSpec as AnthosClusterSpec
+from .platforms.anthos.spec import AnthosPoolSpec as AnthosPoolSpec
+from .platforms.anthos.spec import GkectlSpec as GkectlSpec
 from .platforms.existing.component import ExistingCluster as ExistingCluster
 from .platforms.existing.component import ExistingPool as ExistingPool
 from .platforms.existing.spec import ExistingClusterSpec as ExistingClusterSpec
@@ -24,6 +29,8 @@ from .platforms.gke.pool import GkePool as GkePool
 from .platforms.gke.spec import GkeClusterSpec as GkeClusterSpec
 from .platforms.gke.spec import GkePoolSpec as GkePoolSpec
 from .platforms.gke.spec import GkeSystemPool as GkeSystemPool
+from .platforms.vcenter.provider import Vcenter as Vcenter
+from .platforms.vcenter.spec import VcenterSpec as VcenterSpec
 from .platforms.vks.account import VksAccount as VksAccount
 from .platforms.vks.cluster import VksCluster as VksCluster
 from .platforms.vks.pool import VksNodes as VksNodes
@@ -31,6 +38,11 @@ from .platforms.vks.pool import VksPool as VksPool
 from .platforms.vks.spec import VksClusterSpec as VksClusterSpec
 from .platforms.vks.spec import VksPoolSpec as VksPoolSpec
 from .platforms.vks.spec import VksSystemPool as VksSystemPool
+from .platforms.vsphere.cluster import VsphereCluster as VsphereCluster
+from .platforms.vsphere.pool import VspherePool as VspherePool
+from .platforms.vsphere.spec import CloudInit as CloudInit
+from .platforms.vsphere.spec import VsphereClusterSpec as VsphereClusterSpec
+from .platforms.vsphere.spec import VspherePoolSpec as VspherePoolSpec
 from .software.gpu_operator.component import GpuOperator as GpuOperator
 from .software.gpu_operator.spec import OperatorSpec as OperatorSpec
 from .software.spec import SoftwareSpec as SoftwareSpec

@@ -32,6 +32,10 @@ class Cluster(Component, ABC, Generic[P]):
     provider: k8s.Provider | None = None
     """For resources in the cluster. None on a platform without Kubernetes."""
 
+    def exports(self) -> dict[str, pulumi.Input[object]]:
+        """The stack's outputs, once its pools have been added."""
+        return {} if self.kubeconfig is None else {"kubeconfig": self.kubeconfig}
+
     @abstractmethod
     def add_pool(
         self, name: str, spec: P, *, pool_name: str, needs: NodeNeeds, opts: pulumi.ResourceOptions

@@ -9,11 +9,15 @@ from ..provider import ResourceType, serve
 _NAME = "gpustack-native"
 # Type tokens are a stored format. The classes are free to move.
 _TYPES = {
+    "anthos:GkectlPool": "platforms.anthos.gkectl_pool:GkectlPool",
+    "anthos:Passthrough": "platforms.anthos.passthrough:Passthrough",
     "kubernetes:GpusReady": "software.readiness_resource:GpusReady",
     "kubernetes:NodeSettings": "platforms.existing.resources:NodeSettings",
     "vks:Cluster": "platforms.vks.resources:Cluster",
     "vks:Kubeconfig": "platforms.vks.resources:Kubeconfig",
     "vks:NodeGroup": "platforms.vks.resources:NodeGroup",
+    "vsphere:Preflight": "platforms.vsphere.resources:Preflight",
+    "vsphere:Vms": "platforms.vsphere.resources:Vms",
 }
 
 

@@ -1,8 +1,10 @@
 """Runs every rule over a spec, and works out its plan."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
+from ..core import codes
 from ..core.cluster import KubernetesClusterSpec
 from ..core.findings import Finding, under
 from ..core.nodes import Pool
@@ -30,6 +32,9 @@ def plan_draft(draft: Draft, earlier: Iterable[Finding] = ()) -> Plan:
     carried = Carried()
     if draft.platform:
         platform = platform_named(draft.platform)
+        if not issubclass(platform.cluster_model, KubernetesClusterSpec):
+            findings += _refuse_kubernetes_parts(draft)
+            draft = replace(draft, tenants={}, software=Draft().software)
         whole = {name: part.whole for name, part in draft.pools.items() if part.whole}
         findings += platform.check_pools(whole)
         if cluster := draft.cluster.model:
@@ -40,6 +45,17 @@ def plan_draft(draft: Draft, earlier: Iterable[Finding] = ()) -> Plan:
     tenants = _plan_tenants(draft, carried.pools, findings)
     left = tuple(without_accepted(findings, draft))
     return Plan(draft.platform, carried.pools, tenants, carried.software, left)
+
+
+def _refuse_kubernetes_parts(draft: Draft) -> Iterator[Finding]:
+    software = draft.software.model
+    given = {"tenants": draft.tenants, "software": software and software.model_fields_set}
+    for section in filter(given.get, given):
+        yield codes.CONFLICT.at(
+            section,
+            message=f"the platform {draft.platform} has no Kubernetes, so it has no {section}",
+            fix=f"remove {section}; a cluster on these VMs takes a stack with platform: existing",
+        )
 
 
 def _describe_pools(

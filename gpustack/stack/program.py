@@ -15,10 +15,10 @@ from .spec import StackSpec
 
 
 def run() -> GpuCluster:
-    """Builds what the stack's config describes, and exports `kubeconfig` and `plan`."""
+    """Builds what the stack's config describes, and exports `plan`, and `kubeconfig` or `vms`."""
     cluster = GpuCluster("gpustack", from_config())
-    if cluster.kubeconfig is not None:
-        pulumi.export("kubeconfig", cluster.kubeconfig)
+    for name, value in cluster.cluster.exports().items():
+        pulumi.export(name, value)
     pulumi.export("plan", {"name": pulumi.get_stack(), **cluster.plan.to_json()})
     return cluster
 

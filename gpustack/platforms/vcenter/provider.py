@@ -1,14 +1,10 @@
 """The explicit provider of a vCenter."""
 
-import ssl
-from pathlib import Path
-
 import pulumi
 
-from ...component import RefusedSpecError, refuse_errors, stack_config
-from ...core import codes, gpus
+from ...component import refuse_errors, stack_config
+from ...core import gpus
 from ...core.findings import under
-from ...core.text import shown
 from ...native import NativeProvider
 from .rules import check_vcenter, device_ids
 from .spec import PassthroughPool, VcenterSpec
@@ -47,7 +43,8 @@ def vcenter_settings(
     refuse_errors(under(("cluster",), check_vcenter(spec)))
     settings: dict[str, object] = {
         "server": spec.server,
-        "ca": _read_ca(spec.ca_file) if spec.ca_file else None,
+        # The path, so that a refresh or a destroy has the CA of its own day.
+        "caFile": spec.ca_file,
         "thumbprint": spec.thumbprint,
         "allow": sorted(set(spec.allow)),
     }
@@ -70,24 +67,3 @@ def card_inputs(pool: PassthroughPool) -> dict[str, object]:
         "gpuMemoryMib": gpu.memory_mib if gpu else None,
         "directPath": pool.direct_path,
     }
-
-
-def _read_ca(path: str) -> str:
-    """The certificates alone, so that a key in the same file stays out of the state."""
-    try:
-        text = Path(pulumi.get_root_directory() or ".", Path(path).expanduser()).read_text("latin1")
-        blocks = [part.partition(ssl.PEM_FOOTER)[0] for part in text.split(ssl.PEM_HEADER)[1:]]
-        pem = "".join(f"{ssl.PEM_HEADER}{block}{ssl.PEM_FOOTER}\n" for block in blocks)
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
-    except (ssl.SSLError, ValueError, TypeError):
-        reason = "it holds no certificate in PEM form"
-    except (OSError, RuntimeError) as error:
-        reason = getattr(error, "strerror", None) or str(error)
-    else:
-        return pem
-    finding = codes.UNREADABLE.at(
-        *("cluster", "vcenter", "caFile"),
-        message=f"cannot use {shown(path)}: {reason}",
-        fix="write the path of the vCenter's CA certificate, from the folder of Pulumi.yaml",
-    )
-    raise RefusedSpecError([finding])

@@ -32,7 +32,7 @@ def check_passthrough(pool: PassthroughPool) -> Iterator[Finding]:
     if not ids:
         yield codes.MISSING.at(
             "pciId",
-            message=f"{shown(gpu.name)} is outside the catalogue, so hosts cannot be searched for it",
+            message=f"{shown(gpu.name)} is outside the catalogue, so its PCI id is not known",
             fix="add its id as `lspci -nn` shows it, as in pciId: 10de:26ba",
         )
     elif gpu.catalogued and ids[0] not in gpu.pci_ids:

@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import vsphere
 from vsphere.sdk import vim
@@ -122,13 +122,12 @@ def _login(context: Context) -> vsphere.VCenter:
 
 
 def _connect(settings: Properties, user: str, password: str) -> vsphere.VCenter:
-    with tempfile.NamedTemporaryFile("w", suffix=".pem") as ca:
-        ca.write(settings.get("ca", ""))
-        ca.flush()
-        return vsphere.connect(
-            settings["server"],
-            user,
-            password,
-            ca_file=ca.name if settings.get("ca") else None,
-            thumbprint=settings.get("thumbprint"),
-        )
+    ca_file = settings.get("caFile")
+    return vsphere.connect(
+        settings["server"],
+        user,
+        password,
+        # The engine starts its plugins in the project's folder.
+        ca_file=Path(ca_file).expanduser() if ca_file else None,
+        thumbprint=settings.get("thumbprint"),
+    )

@@ -1,0 +1,1 @@
+"""VMs on vSphere with passed-through GPUs, and no Kubernetes."""

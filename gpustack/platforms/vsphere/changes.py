@@ -1,0 +1,124 @@
+"""What it takes to bring a pool's VMs from how they are to what its inputs say."""
+
+import hashlib
+from dataclasses import replace
+
+import vsphere
+from vsphere.records import MARK_KEY, VM_KEY
+
+from ...core.text import listed
+from ...provider import Properties, ProviderError
+from ..vcenter.session import Session
+
+
+class Changes:
+    """One look at vCenter. A pool knows its VMs only by the marks on them, never by its state."""
+
+    def __init__(self, session: Session, inputs: Properties) -> None:
+        self._session = session
+        self._inputs = inputs
+        self._owner: str = inputs["owner"]
+        self._inventory = vsphere.read_inventory(session.vcenter)
+
+    def find(self, name: str) -> vsphere.Vm | None:
+        """One of the pool's VMs, by the name that its inputs have."""
+        if "image" in self._inputs:
+            return next(iter(self._inventory.marked(self._mark(name))), None)
+        try:
+            return self._inventory.vm(name)
+        except vsphere.NotFoundError:
+            return None
+
+    def describe(self, name: str) -> Properties:
+        if not (vm := self.find(name)):
+            return {"name": name, "gpus": 0}
+        host = self._inventory.hosts.get(vm.host)
+        found = {"name": name, "host": host and host.name, "address": vm.ip_address}
+        return {key: value for key, value in found.items() if value} | {"gpus": len(vm.attached)}
+
+    def is_whole(self, name: str) -> bool:
+        """Whether the VM is there, with its cards and its size."""
+        vm, inputs = self.find(name), self._inputs
+        return bool(
+            vm
+            and vm.attachment
+            and vm.attachment.owner == self._owner
+            and not vm.attachment.busy
+            and len(vm.attached) == inputs["gpus"]
+            and vm.cpus == inputs.get("cpu", vm.cpus)
+            and vm.memory_mib == inputs.get("memoryMib", vm.memory_mib)
+        )
+
+    def removals(self) -> list[vsphere.Step]:
+        """Deletes the clones, and restores the other VMs, that the inputs no longer name."""
+        vcenter, inventory = self._session.vcenter, self._inventory
+        clones, lent = self._leaving()
+        if clones and self._inputs.get("protect"):
+            raise ProviderError(
+                f"this would delete {listed((vm.name for vm in clones), 'and')} with their disks, "
+                "but the pool is protected; undo the change, or write protect: false on the pool"
+            )
+        marks = dict.fromkeys(str(vm.mark) for vm in clones)
+        for twins in map(inventory.marked, marks):
+            if len(twins) > 1:
+                raise ProviderError(
+                    f"{listed((vm.name for vm in twins), 'and')} have the same mark, so one is a "
+                    f"copy that is not gpustack's to delete; remove {MARK_KEY} and {VM_KEY} "
+                    "from the copy's advanced settings"
+                )
+        plans = [vsphere.plan_delete(vcenter, mark, inventory) for mark in marks]
+        if lent:
+            ids = [vm.id for vm in lent]
+            plans.append(vsphere.plan_detach(vcenter, self._owner, ids, inventory))
+        return [step for plan in plans for step in plan.steps]
+
+    def additions(self) -> vsphere.Plan:
+        """Plans all the pool's VMs at once, as if the removals had freed their cards already."""
+        if not (names := self._inputs["names"]):
+            return vsphere.Plan()
+        clones, lent = self._leaving()
+        vms = dict(self._inventory.vms) | {vm.id: _without_cards(vm) for vm in lent}
+        for vm in clones:
+            del vms[vm.id]
+        request = self._session.request(self._owner, list(map(self._wanted, names)), self._inputs)
+        inventory = replace(self._inventory, vms=vms)
+        return vsphere.plan_attach(self._session.vcenter, request, inventory)
+
+    def _leaving(self) -> tuple[list[vsphere.Vm], list[vsphere.Vm]]:
+        """The clones, and the VMs that were only lent."""
+        inventory, names = self._inventory, self._inputs["names"]
+        marks = set(map(self._mark, names)) if "image" in self._inputs else set()
+        made = {
+            vm.id: vm
+            for vm in inventory.vms.values()
+            if not vm.template and (vm.mark or "").startswith(f"{self._owner}-")
+        }
+        kept = {vm.id for vm in map(self.find, names) if vm}
+        return (
+            [vm for vm in made.values() if vm.mark not in marks],
+            [vm for vm in inventory.owned_by(self._owner) if vm.id not in made.keys() | kept],
+        )
+
+    def _wanted(self, name: str) -> str | vsphere.Clone:
+        inputs = self._inputs
+        if "image" not in inputs:
+            return name
+        return vsphere.Clone(
+            name,
+            inputs["image"],
+            self._mark(name),
+            cpus=inputs.get("cpu"),
+            memory_mib=inputs.get("memoryMib"),
+            user_data=inputs.get("userData"),
+        )
+
+    def _mark(self, name: str) -> str:
+        # Marks are stored on live VMs: no change here may alter one.
+        digest = hashlib.sha256(f"{self._inputs['image']}\n{name}".encode()).hexdigest()
+        return f"{self._owner}-{digest[:16]}"
+
+
+def _without_cards(vm: vsphere.Vm) -> vsphere.Vm:
+    devices = tuple(device for device in vm.devices if device not in vm.attached)
+    settings = {key: value for key, value in vm.settings.items() if key != VM_KEY}
+    return replace(vm, devices=devices, settings=settings)

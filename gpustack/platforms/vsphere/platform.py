@@ -1,0 +1,62 @@
+"""vSphere, as the planner sees it."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from ...core import gpus
+from ...core.findings import Finding
+from ...core.nodes import NodeFacts, Pool
+from ...core.offers import NVIDIA_GPU, Offer, ShareOffer
+from ...core.pools import check_node_names, node_range
+from ..base import Platform
+from . import rules
+from .spec import VsphereClusterSpec, VspherePoolSpec
+
+if TYPE_CHECKING:
+    import pulumi
+
+    from .cluster import VsphereCluster
+
+
+class Vsphere(Platform[VsphereClusterSpec, VspherePoolSpec]):
+    cluster_model = VsphereClusterSpec
+    pool_model = VspherePoolSpec
+
+    def check_cluster(
+        self, cluster: VsphereClusterSpec, pools: Mapping[str, VspherePoolSpec]
+    ) -> Iterator[Finding]:
+        return rules.check_cluster(cluster, pools)
+
+    def check_pools(self, pools: Mapping[str, VspherePoolSpec]) -> Iterator[Finding]:
+        return check_node_names({name: pool.node_names for name, pool in pools.items()})
+
+    def check_pool(
+        self, name: str, pool: VspherePoolSpec, cluster: VsphereClusterSpec | None
+    ) -> Iterator[Finding]:
+        return rules.check_pool(pool, f"{cluster.name}-{name}" if cluster else None)
+
+    def describe(
+        self, name: str, pool: VspherePoolSpec, cluster: VsphereClusterSpec | None
+    ) -> Pool | None:
+        if not (gpu := gpus.find(pool.gpu)):
+            return None
+        return Pool(
+            name=name,
+            gpu=gpu,
+            gpus_per_node=pool.gpus_per_node or 1,
+            nodes=node_range(len(pool.vm_names(name))),
+            facts=NodeFacts(native_modes=frozenset({"exclusive"}), takes_software=False),
+        )
+
+    def native_offer(self, pool: Pool) -> Offer:
+        return ShareOffer(pool=pool, per_node={NVIDIA_GPU: pool.gpus_per_node})
+
+    def deploy(
+        self, name: str, cluster: VsphereClusterSpec, opts: "pulumi.ResourceOptions"
+    ) -> "VsphereCluster":
+        from .cluster import VsphereCluster
+
+        return VsphereCluster(name, cluster, opts, check_together=True)
+
+
+PLATFORM = Vsphere()
