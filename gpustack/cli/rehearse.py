@@ -1,5 +1,6 @@
 """`gpustack rehearse`: deploy a stack to the local sandbox, try workloads on it, destroy it."""
 
+import collections
 import contextlib
 import dataclasses
 import enum
@@ -10,7 +11,7 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -62,12 +63,20 @@ def rehearse(
         command = command and [_find_program(command[0]), *command[1:]]
         name, spec, labels = _read_stack(stack, printer)
         sandbox = Rehearsal(spec, name=name, node_labels=labels, report=_progress)
+        if batches and not sandbox.has_kubernetes:
+            raise UsageError(
+                f"--apply needs Kubernetes, and platform {spec['cluster']['platform']} has none. "
+                "Leave it out to see the cards of each VM"
+            )
         with _ended_by_signals(), sandbox as rehearsal:
             rehearsal.up()
             for namespace, manifests in batches:
                 _progress(f"Applying manifests to {namespace}")
                 rehearsal.apply(namespace, manifests)
-            printer.results(rehearsal.nodes(), rehearsal.workloads())
+            if rehearsal.has_kubernetes:
+                printer.results(rehearsal.nodes(), rehearsal.workloads())
+            else:
+                printer.machines(rehearsal.platform.machines())
             if command:
                 # Standard output carries nothing but the document.
                 stdout = sys.stderr.fileno() if output is Format.JSON else None
@@ -107,6 +116,13 @@ class _Printer:
         else:
             print("\n".join(["", *_node_lines(nodes), *_workload_lines(workloads), ""]), flush=True)
 
+    def machines(self, cards: Mapping[str, Sequence[str]]) -> None:
+        if self._output is Format.JSON:
+            vms = [{"name": name, "gpus": gpus} for name, gpus in cards.items()]
+            self._document(workloads=[], vms=vms)
+        else:
+            print("\n".join(["", *_machine_lines(cards), ""]), flush=True)
+
     def errors(self, messages: Sequence[str]) -> None:
         if self._output is Format.JSON:
             self._document(workloads=[], errors=messages)
@@ -128,6 +144,16 @@ def _node_lines(nodes: Sequence["Node"]) -> Iterator[str]:
     if others := len(nodes) - len(offering):
         yield f"  {others} without a GPU"
     if not nodes:
+        yield "  none"
+
+
+def _machine_lines(cards: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    yield "VMs"
+    width = max(map(len, cards), default=0)
+    for name, gpus in cards.items():
+        held = ", ".join(f"{count} x {gpu}" for gpu, count in collections.Counter(gpus).items())
+        yield f"  {name:{width}}  {held or 'no GPU'}"
+    if not cards:
         yield "  none"
 
 
@@ -202,11 +228,13 @@ def _resolve_paths(spec: dict[str, Any], root: Path) -> None:
 
 def _stay(rehearsal: "Rehearsal") -> None:
     shell = shlex.quote(str(rehearsal.write_shell()))
+    export = f"  export KUBECONFIG={shlex.quote(str(rehearsal.kubeconfig))}\n"
+    tools = "pulumi and kubectl" if rehearsal.has_kubernetes else "pulumi"
     with contextlib.suppress(KeyboardInterrupt):
         _progress(
             "The rehearsal is running. From another terminal:\n"
-            f"  export KUBECONFIG={shlex.quote(str(rehearsal.kubeconfig))}\n"
-            f"  {shell} [COMMAND]    # a shell in its project, with pulumi and kubectl\n"
+            f"{export if rehearsal.has_kubernetes else ''}"
+            f"  {shell} [COMMAND]    # a shell in its project, with {tools}\n"
             "Press Ctrl-C to end it."
         )
         while True:

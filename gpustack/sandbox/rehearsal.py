@@ -5,6 +5,7 @@ import contextlib
 import copy
 import importlib.metadata
 import json
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -22,7 +23,7 @@ from .pulumi_cli import Preview, PulumiCli
 from .stand_ins import software_stand_ins, stand_in_for
 from .sweeper import Sweeper
 from .workloads import Workloads
-from .world import Config, StandIn, World, write_launcher
+from .world import Config, NoKubernetes, StandIn, World, write_launcher
 
 NodeLabels = Mapping[str, Mapping[str, str]]
 
@@ -61,10 +62,10 @@ class Rehearsal:
         self._name = name
         self._program = program
         self._config = config or {}
-        self._types = stand_ins or [
-            stand_in_for(spec["cluster"]["platform"]),
-            *software_stand_ins(),
-        ]
+        self._types = list(stand_ins) or [stand_in_for(spec["cluster"]["platform"])]
+        self.has_kubernetes = self._types[0].kubernetes
+        if self.has_kubernetes and not stand_ins:
+            self._types += software_stand_ins()
         self._checkpoints = checkpoints
         self._node_labels = node_labels
         self._report = report
@@ -135,7 +136,8 @@ class Rehearsal:
 
     def teardown(self) -> Finished:
         """Remove what was applied, lift every protection and destroy."""
-        self._workloads.clear(wait=False)
+        if self.has_kubernetes:
+            self._workloads.clear(wait=False)
         self._pulumi.lift_protection()
         for stand_in in self.stand_ins:
             stand_in.lift_protection()
@@ -191,7 +193,7 @@ class Rehearsal:
     def leftovers(self) -> list[str]:
         """Name what a deployment made and is still there, in the stand-ins and in Kubernetes."""
         found = [name for stand_in in self.stand_ins for name in stand_in.leftovers()]
-        return found + inventory.deployed(self.kube)
+        return found + (inventory.deployed(self.kube) if self.has_kubernetes else [])
 
     def command_environment(self) -> dict[str, str]:
         """The variables under which `pulumi` and `kubectl` reach this rehearsal."""
@@ -224,7 +226,8 @@ class Rehearsal:
     def _start(self, cleanup: contextlib.ExitStack) -> None:
         # A first download or build takes minutes, and must never be silent.
         pulumi = programs.pulumi()
-        kubernetes = programs.kubernetes(self._spec["cluster"].get("kubernetesVersion"))
+        version = self._spec["cluster"].get("kubernetesVersion")
+        kubernetes = programs.kubernetes(version) if self.has_kubernetes else None
 
         self._report("Starting the sandbox")
         proxy = cleanup.enter_context(environment.dead_end())
@@ -241,24 +244,30 @@ class Rehearsal:
         self._pulumi = PulumiCli(pulumi.bin / "pulumi", self.project.folder, variables, processes)
         stack = background.submit(self._pulumi.run, "stack", "init", "--", self.project.stack)
 
-        control_plane = ControlPlane(kubernetes, folder / "kubernetes", processes, authority)
-        api = control_plane.start(self._types[0].admission)
-        self.kubeconfig = control_plane.kubeconfig
-        kube = cleanup.enter_context(contextlib.closing(Kube(api)))
-        kubelet = cleanup.enter_context(Kubelet(kube))
-        cleanup.enter_context(Sweeper(kube))
+        absent: Any = NoKubernetes()
+        control_plane, api, kube, kubelet = None, absent, absent, absent
+        self.kubeconfig = Path(os.devnull)
+        if kubernetes:
+            control_plane = ControlPlane(kubernetes, folder / "kubernetes", processes, authority)
+            api = control_plane.start(self._types[0].admission)
+            self.kubeconfig = control_plane.kubeconfig
+            kube = cleanup.enter_context(contextlib.closing(Kube(api)))
+            kubelet = cleanup.enter_context(Kubelet(kube))
+            cleanup.enter_context(Sweeper(kube))
         theirs = cleanup.enter_context(contextlib.ExitStack())
         self.world = World(
             self._spec, folder, authority, api, kube, kubelet, processes, variables, theirs
         )
         self._workloads = Workloads(self.world)
-        self._install(kubernetes, pulumi)
+        if kubernetes:
+            self._install(kubernetes, pulumi)
         self.stand_ins = [stand_in(self.world) for stand_in in self._types]
         for stand_in in self.stand_ins:
             stand_in.start()
         stack.result()
         self.change(self._spec, program=self._program, node_labels=self._node_labels)
-        control_plane.wait_until_ready(kube)
+        if control_plane:
+            control_plane.wait_until_ready(kube)
 
     def _install(self, kubernetes: Path, pulumi: programs.Pulumi) -> None:
         self.world.add_executable("kubectl", [kubernetes / "kubectl"])

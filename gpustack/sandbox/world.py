@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from .certificates import Authority
 from .control_plane import Admission
+from .errors import SandboxError
 from .kube import ApiServer, Kube
 from .kubelet import Kubelet
 from .processes import Processes
@@ -56,7 +57,8 @@ class World:
     def check(self) -> None:
         """Raise if a part of the sandbox has failed."""
         self.processes.check()
-        self.kubelet.check()
+        if self.kubelet:
+            self.kubelet.check()
         for check in self.checks:
             check()
 
@@ -74,11 +76,23 @@ class World:
         return Path(self.environment["PULUMI_HOME"], "plugins", f"resource-{name}-v{version}")
 
 
+class NoKubernetes:
+    """Takes the place of a world's `api`, `kube` and `kubelet` on a platform of bare machines."""
+
+    def __bool__(self) -> bool:
+        return False
+
+    def __getattr__(self, name: str) -> Any:
+        raise SandboxError("this platform has no Kubernetes, so no nodes and no workloads")
+
+
 class StandIn:
     """Plays a platform, or software on it. Made and started once the API server is up."""
 
     admission: ClassVar[Admission] = Admission()
     """What this platform's API servers enforce beyond the defaults of Kubernetes."""
+    kubernetes: ClassVar[bool] = True
+    """False on a platform of bare machines, whose rehearsals start no control plane."""
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -97,6 +111,10 @@ class StandIn:
     def problems(self) -> list[str]:
         """Say what is stuck, as the logs of the real thing would. Shown when a command fails."""
         return []
+
+    def machines(self) -> dict[str, list[str]]:
+        """On a platform without Kubernetes, the cards that each machine sees."""
+        return {}
 
     def lift_protection(self) -> None:
         """Turn off deletion protection that the service itself holds, before the teardown."""

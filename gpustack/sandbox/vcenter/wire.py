@@ -103,7 +103,11 @@ def plain(value: Any) -> Any:
     if not isinstance(value, types.DataObject):
         return str(value) if isinstance(value, str) else value
     fields = ((info.name, getattr(value, info.name)) for info in value._GetPropertyList())
-    return {name: plain(item) for name, item in fields if item is not None and item != []}
+    return {name: plain(item) for name, item in fields if _is_set(item)}
+
+
+def _is_set(value: Any) -> bool:
+    return bool(value) if isinstance(value, list) else value is not None
 
 
 @functools.cache
@@ -119,7 +123,7 @@ def _blank(kind: Any) -> Any:
         return {}
     if issubclass(kind, types.Enum):
         return kind.values[0]
-    if issubclass(kind, types.ManagedObject):
+    if kind is type or issubclass(kind, types.ManagedObject):
         return None
     return _EPOCH if kind is datetime.datetime else kind()
 
