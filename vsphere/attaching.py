@@ -1,0 +1,223 @@
+"""Works out the steps of a `Request` from an inventory alone."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from . import preparing
+from .errors import VsphereError
+from .model import Host, Inventory, Vm
+from .placement import Place, Placer
+from .records import MMIO_SIZE, USE_MMIO
+from .request import Clone, Consent, Request
+from .steps import Action, Plan, Step
+
+DYNAMIC_HARDWARE = 17
+_BIOS_LIMIT_GIB = 16
+
+
+def plan(inventory: Inventory, request: Request) -> tuple[Plan, list[str]]:
+    """The plan, and every reason against it."""
+    if reasons := list(_mistakes(request)):
+        return Plan(), reasons
+    hosts: dict[str, Host] = {}
+    for name in request.hosts:
+        try:
+            host = inventory.host(name)
+            hosts[host.id] = host
+        except VsphereError as error:
+            reasons.append(str(error))
+    wanted: dict[str, tuple[str | Clone, Vm]] = {}
+    for given in request.vms:
+        try:
+            vm = _clone(inventory, given) if isinstance(given, Clone) else inventory.vm(given)
+        except VsphereError as error:
+            reasons.append(str(error))
+            continue
+        if vm.id in wanted:
+            reasons.append(f"VM {vm.name} is named twice. Name it once.")
+        wanted[vm.id] = given, vm
+        reasons += _unfit(request, vm, cloned=isinstance(given, Clone))
+
+    placer = Placer(inventory, request, list(hosts.values()))
+    # A VM that has cards, or is on an allowed host, must not lose its place to one that moves.
+    vms = [vm for _, vm in wanted.values() if hosts]
+    for vm in sorted(vms, key=lambda vm: (not vm.attachment, vm.host not in hosts)):
+        if isinstance(place := placer.place(vm), str):
+            reasons.append(place)
+
+    host_steps: list[Step] = []
+    for host in hosts.values():
+        needed = [a for place in placer.places.values() if place.host is host for a in place.cards]
+        own = {*wanted, *(vm.id for vm in inventory.owned_by(request.owner))}
+        steps, against = preparing.plan(inventory, request, host, needed, own)
+        host_steps += steps
+        reasons += against
+    vm_steps = {}
+    for id, (given, vm) in wanted.items():
+        if id in placer.places:
+            steps = list(_steps(inventory, request, given, placer.places[id]))
+            vm_steps[given.name if isinstance(given, Clone) else given] = tuple(steps)
+            if any(s.action is Action.STOP for s in steps) and (why := preparing.cannot_stop(vm)):
+                reasons.append(why)
+
+    result = Plan(tuple(host_steps), vm_steps)
+    reasons += [
+        f"Add {step.consent} to `allow` for this step: {step}"
+        for step in result.steps
+        if step.consent and step.consent not in request.allow
+    ]
+    return result, reasons
+
+
+def mmio_settings(request: Request, vm: Vm) -> dict[str, str]:
+    """Twice the cards' memory, rounded up to a power of two, unless the VM already has more."""
+    if vm.firmware != "efi":
+        return {}
+    size = 2 * 2 ** math.ceil(math.log2(max(request.gpu.memory_gib * request.count, 1)))
+    present = vm.settings.get(MMIO_SIZE, "")
+    return {USE_MMIO: "TRUE", MMIO_SIZE: str(max(size, int(present) if present.isdecimal() else 0))}
+
+
+def equipped(
+    request: Request, vm: Vm, host: Host, cards: tuple[str, ...], size: Clone | None
+) -> bool:
+    """Whether the VM's own configuration is as requested."""
+    models = {card.device_id for card in host.cards if card.address in cards}
+    devices = vm.attached
+    return (
+        vm.host == host.id
+        and len(devices) == request.count
+        and all(
+            device.dynamic == request.dynamic
+            and (device.device_id in models if device.dynamic else device.address in cards)
+            for device in devices
+        )
+        and vm.memory_locked
+        and mmio_settings(request, vm).items() <= vm.settings.items()
+        and (
+            not size or (size.cpus in (None, vm.cpus) and size.memory_mib in (None, vm.memory_mib))
+        )
+    )
+
+
+def clone_folder(inventory: Inventory, clone: Clone) -> str:
+    """The id of the folder that the clone goes into."""
+    if clone.folder is None:
+        template = inventory.vm(clone.template)
+        above = [path for path in inventory.folders if template.path.startswith(f"{path}/")]
+        tops = [path for path in above if path.endswith("/vm")]
+        if tops or above:
+            return inventory.folders[min(tops, key=len) if tops else max(above, key=len)]
+    elif id := inventory.folders.get(clone.folder.rstrip("/")):
+        return id
+    raise VsphereError(
+        f"vCenter has no folder {clone.folder or ''!r} for VM {clone.name}. "
+        "Give a path such as /DATACENTER/vm/FOLDER."
+    )
+
+
+def _mistakes(request: Request) -> Iterator[str]:
+    if not request.owner:
+        yield "The owner is empty. Give a name that stays the same from run to run."
+    if request.count < 1:
+        yield f"The count of cards is {request.count}. Give 1 or more."
+    if not request.hosts:
+        yield "No host is allowed. Name the hosts that have the cards."
+    for word in request.allow:
+        if word not in list(Consent):
+            yield f"`allow` has {word!r}. Choose from {', '.join(Consent)}."
+    for clone in request.vms:
+        if isinstance(clone, Clone) and not (clone.mark and 0 < len(clone.name) <= 80):
+            yield f"The clone {clone.name!r} needs a mark, and a name of 1 to 80 characters."
+
+
+def _clone(inventory: Inventory, clone: Clone) -> Vm:
+    """The clone that an earlier run made, or how a new one will be."""
+    for vm in inventory.marked(clone.mark):
+        if vm.name == clone.name:
+            return vm
+    # One without a UUID is still being cloned, so its mark cannot be read yet.
+    if taken := [vm for vm in inventory.vms.values() if vm.name == clone.name and vm.uuid]:
+        raise VsphereError(
+            f"VM {taken[0].path} exists, and was not cloned for this. "
+            "Choose another name, or name it as a VM that exists."
+        )
+    template = inventory.vm(clone.template)
+    if template.devices:
+        raise VsphereError(f"The template {template.path} has PCI devices. Remove them from it.")
+    clone_folder(inventory, clone)
+    return replace(
+        template,
+        id=f"new:{clone.name}",
+        name=clone.name,
+        host="",
+        power="poweredOff",
+        template=False,
+        memory_mib=clone.memory_mib or template.memory_mib,
+        settings={},
+    )
+
+
+def _unfit(request: Request, vm: Vm, *, cloned: bool) -> Iterator[str]:
+    if vm.template:
+        yield f"{vm.path} is a template. Name a VM, or clone it."
+    if vm.attachment and vm.attachment.owner != request.owner:
+        yield f"VM {vm.name} has cards from {vm.attachment.owner!r}. Detach those first."
+    total = request.gpu.memory_gib * request.count
+    if vm.firmware != "efi" and total > _BIOS_LIMIT_GIB:
+        yield (
+            f"VM {vm.name} boots with BIOS, and {total:g} GiB of GPU memory needs EFI. "
+            "Use a guest that was installed for EFI: changing the setting alone breaks its boot."
+        )
+    if request.dynamic and not cloned and vm.hardware_version < DYNAMIC_HARDWARE:
+        yield (
+            f"VM {vm.name} has hardware version {vm.hardware_version}, and dynamic DirectPath "
+            f"needs {DYNAMIC_HARDWARE}. Upgrade it, or use fixed DirectPath."
+        )
+
+
+def _steps(
+    inventory: Inventory, request: Request, given: str | Clone, place: Place
+) -> Iterator[Step]:
+    vm, host = place.vm, place.host
+    clone = given if isinstance(given, Clone) else None
+    new = vm.id not in inventory.vms
+    step = partial(
+        Step,
+        owner=request.owner,
+        host=host.id,
+        vm=clone or vm.id,
+        cards=place.cards,
+        request=request,
+    )
+    cards = f"{request.count} {request.gpu.name}"
+    change = not equipped(request, vm, host, place.cards, clone)
+    busy = bool(vm.attachment and vm.attachment.busy)
+    # A host's preparation may yet stop, start or move the VM, so these steps look again.
+    if clone and new:
+        yield step(Action.CLONE, f"Clone {clone.template} as {vm.name} on host {host.name}.")
+    if change:
+        yield step(Action.CLAIM, f"Claim {cards} on host {host.name} for VM {vm.name}.")
+    for rule in place.rules:
+        how = "Take" if len(rule.vms) > 2 else "Disable the rule that would keep"
+        what = "out of the rule" if len(rule.vms) > 2 else f"off host {host.name},"
+        yield step(
+            Action.LEAVE_RULE,
+            f"{how} VM {vm.name} {what} {rule.name!r}.",
+            disruptive=True,
+            consent=Consent.EDIT_AFFINITY_RULES,
+            rule=(inventory.hosts[vm.host].cluster, rule.key),
+        )
+    if change and not new:
+        yield step(Action.STOP, f"Shut down VM {vm.name}.", disruptive=True)
+        if vm.host != host.id:
+            yield step(Action.MOVE, f"Move VM {vm.name} to host {host.name}.")
+    if change:
+        yield step(Action.ATTACH, f"Attach {cards} to VM {vm.name}, and reserve all its memory.")
+    cluster = inventory.clusters[host.cluster]
+    if not cluster.lone and not cluster.pins(vm.id):
+        yield step(Action.SET_OVERRIDES, f"Turn off DRS and HA restarts for VM {vm.name}.")
+    if change or busy:
+        yield step(Action.FINISH, f"Start VM {vm.name}{'' if new else ', if it was running'}.")

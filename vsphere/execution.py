@@ -1,7 +1,39 @@
-from collections.abc import Callable, Iterable
+"""Carries out steps, and after a failure puts back into service what it can."""
 
+import contextlib
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import groupby
+
+from . import clone_actions, cluster_actions, host_actions, vm_actions
 from .client import VCenter
-from .steps import Step
+from .errors import CancelledError, StepError, VsphereError
+from .inventory import read_inventory
+from .run import Run
+from .steps import Action, Step
+
+_ACTIONS: dict[Action, Callable[[Run, Step], None]] = {
+    Action.ENABLE_PASSTHROUGH: host_actions.enable,
+    Action.STOP_GUESTS: host_actions.stop_guests,
+    Action.REBOOT_HOST: host_actions.reboot,
+    Action.RESTORE_HOST: host_actions.restore,
+    Action.CLONE: clone_actions.clone,
+    Action.CLAIM: vm_actions.claim,
+    Action.STOP: vm_actions.stop,
+    Action.LEAVE_RULE: cluster_actions.leave_rule,
+    Action.MOVE: vm_actions.move,
+    Action.ATTACH: vm_actions.attach,
+    Action.SET_OVERRIDES: cluster_actions.set_overrides,
+    Action.FINISH: vm_actions.finish,
+    Action.DETACH: vm_actions.detach,
+    Action.RESTORE_OVERRIDES: cluster_actions.restore_overrides,
+    Action.MOVE_BACK: vm_actions.move,
+    Action.REJOIN_RULES: cluster_actions.rejoin_rules,
+    Action.RELEASE: vm_actions.release,
+    Action.DELETE: clone_actions.delete,
+}
+_host_locks: dict[tuple[str, str], threading.Lock] = {}
 
 
 def apply(
@@ -15,4 +47,56 @@ def apply(
 
     Raises `StepError` or `CancelledError`, naming any host left in maintenance or VM left off.
     """
-    raise NotImplementedError
+    run = Run(vcenter, progress, cancelled)
+    for host, group in groupby(steps, lambda step: "" if step.vm else step.host):
+        with _turn(run, host):
+            for step in group:
+                try:
+                    run.check_cancelled()
+                    progress(step.sentence)
+                    vcenter.attempt(partial(_ACTIONS[step.action], run, step))
+                except VsphereError as error:
+                    kind = CancelledError if isinstance(error, CancelledError) else StepError
+                    cause = f"{step.sentence} This did not finish: {str(error).rstrip('.')}."
+                    lines = [cause, *_recover(run, step), "Another run goes on from here."]
+                    raise kind("\n".join(lines)) from error
+
+
+@contextlib.contextmanager
+def _turn(run: Run, host: str) -> Iterator[None]:
+    """Lets one thread at a time prepare a host. The next finds the work done."""
+    if not host:
+        yield
+        return
+    lock = _host_locks.setdefault((run.vcenter.name, host), threading.Lock())
+    timeouts = run.vcenter.timeouts
+    limit = timeouts.task + timeouts.maintenance + timeouts.reboot
+    run.wait(f"other work on {host}", limit, lambda: lock.acquire(blocking=False))
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _recover(run: Run, step: Step) -> list[str]:
+    """Returns a sentence for each host and VM that stays out of service."""
+    run.cancelled = lambda: False
+
+    def revive() -> None:
+        if not step.vm:
+            host_actions.restore(run, step, patient=False)
+        elif step.action is not Action.DELETE:
+            vm, record = run.recorded(step)
+            # A new clone is not started without its cards: cloud-init runs only once.
+            if record.busy and record.start and (vm.attached or not vm.mark):
+                run.power_on(vm.id)
+
+    with contextlib.suppress(VsphereError):
+        run.vcenter.attempt(revive)
+    try:
+        now = read_inventory(run.vcenter)
+    except VsphereError:
+        return list(run.at_risk.values())
+    off = (now.vms[id] for id in run.at_risk if id in now.vms and not now.vms[id].running)
+    notes = [*now.unfinished(step.owner), *(f"VM {vm.name} is still powered off." for vm in off)]
+    return list(dict.fromkeys(notes))

@@ -43,6 +43,15 @@ class Host:
     datastores: tuple[str, ...] = ()
     outage: Outage | None = None
 
+    @property
+    def interrupted(self) -> bool:
+        """Whether a reboot by the library has begun and not been seen through."""
+        return self.outage is not None and not self.outage.futile
+
+    def active(self, addresses: Sequence[str]) -> bool:
+        """Whether passthrough is in force for all of these cards."""
+        return set(addresses) <= {c.address for c in self.cards if c.enabled and c.active}
+
 
 @dataclass(frozen=True)
 class Device:
@@ -102,8 +111,16 @@ class Vm:
     @property
     def attached(self) -> tuple[Device, ...]:
         """The devices that the library added and that are still there."""
-        slots = self.attachment.slots if self.attachment else ()
-        return tuple(device for device in self.devices if device.identity in slots)
+        if not (record := self.attachment):
+            return ()
+        if record.foreign is not None:
+            return tuple(d for d in self.devices if d.dynamic and d.identity not in record.foreign)
+        return tuple(d for d in self.devices if d.identity in record.slots)
+
+    @property
+    def foreign(self) -> tuple[Device, ...]:
+        """The other devices, which are never touched."""
+        return tuple(device for device in self.devices if device not in self.attached)
 
 
 @dataclass(frozen=True)
@@ -143,6 +160,11 @@ class Cluster:
     """Overrides, by VM id."""
     ha: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
+    def pins(self, vm: str) -> bool:
+        """Whether DRS and HA both leave the VM with this id where it is."""
+        drs, ha = self.drs.get(vm, {}), self.ha.get(vm, {})
+        return drs.get("enabled") is False and ha.get("restart") == "disabled"
+
 
 _Named = TypeVar("_Named", Host, Vm)
 
@@ -156,6 +178,8 @@ class Inventory:
     clusters: Mapping[str, Cluster]
     folders: Mapping[str, str] = field(default_factory=dict)
     """Ids, by inventory path."""
+    notes_reboots: bool = False
+    """Whether the custom attribute for reboots is defined."""
 
     def host(self, name: str) -> Host:
         """The one host with this name, path or id."""
@@ -176,6 +200,18 @@ class Inventory:
         """The VMs that were changed for this owner, also where that did not finish."""
         return tuple(v for v in self.vms.values() if v.attachment and v.attachment.owner == owner)
 
+    def unfinished(self, owner: str) -> list[str]:
+        """A sentence for each host and VM that work for this owner has left out of service."""
+        notes = []
+        off = [vm.id for vm in self.owned_by(owner) if (a := vm.attachment) and a.busy and a.start]
+        for host in self.hosts.values():
+            if host.outage and host.outage.owner == owner:
+                off += host.outage.stopped
+                if host.outage.maintenance and (host.in_maintenance or not host.connected):
+                    notes.append(f"Host {host.name} is still in maintenance mode.")
+        vms = [self.vms[id] for id in dict.fromkeys(off) if id in self.vms]
+        return notes + [f"VM {vm.name} is still powered off." for vm in vms if not vm.running]
+
     @cached_property
     def holders(self) -> Mapping[tuple[str, str], frozenset[str]]:
         """The ids of the VMs that hold or claim a card, by host id and address."""
@@ -194,7 +230,7 @@ class Inventory:
     def free_cards(self, host: Host, *, for_vm: str | None = None) -> tuple[Card, ...]:
         """The cards that could be passed through and that no other VM holds or claims."""
         vm = self.vms.get(for_vm or "")
-        foreign = {d.address for d in vm.devices if d not in vm.attached} if vm else set()
+        foreign = {device.address for device in vm.foreign} if vm else set()
         return tuple(
             card
             for card in host.cards

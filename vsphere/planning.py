@@ -18,7 +18,10 @@ def plan_attach(vcenter: VCenter, request: Request, inventory: Inventory | None 
     off; a new clone is started.
     """
     inventory = inventory or read_inventory(vcenter)
-    return _checked(vcenter, inventory, *attaching.plan(inventory, request))
+    plan, reasons = attaching.plan(inventory, request)
+    if reasons:
+        reasons += inventory.unfinished(request.owner)
+    return _checked(vcenter, inventory, plan, reasons)
 
 
 def plan_detach(
@@ -29,7 +32,7 @@ def plan_detach(
 ) -> Plan:
     """The steps that put the owner's VMs, or these among them, back as they were.
 
-    A VM that is gone, or not this owner's, needs none. No host is changed.
+    A VM that is gone, or not this owner's, needs none. No host is rebooted.
     """
     inventory = inventory or read_inventory(vcenter)
     return _checked(vcenter, inventory, *detaching.plan(inventory, owner, vms))

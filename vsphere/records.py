@@ -5,7 +5,7 @@ These are stored formats: add fields with defaults, and rename none.
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from .errors import VsphereError
@@ -58,6 +58,8 @@ class Attachment(_Record):
     """Whether to power it on when that finishes."""
     slots: tuple[str, ...] = ()
     """The `Device.identity` of each device that the library added."""
+    foreign: tuple[str, ...] | None = None
+    """Set until the keys of new dynamic devices are known: the devices that are someone else's."""
     memory_locked: bool = False
     reservation_mib: int = 0
     settings: Mapping[str, str] | None = None
@@ -68,7 +70,7 @@ class Attachment(_Record):
     """Its earlier DRS override."""
     ha: Mapping[str, Any] | None = None
     """Its earlier HA override."""
-    rules: tuple[Mapping[str, Any], ...] = field(default=())
+    rules: tuple[Mapping[str, Any], ...] = ()
     """The rules that it left: `cluster`, `key`, `name`, `members`, and whether `disabled`."""
 
 
@@ -78,6 +80,11 @@ class Outage(_Record):
 
     boot_time: str
     """When it had last booted. Any other value means that the reboot has happened."""
+    owner: str = ""
+    cards: tuple[str, ...] = ()
+    """The PCI addresses that wait for it."""
+    futile: bool = False
+    """It is over, and left those cards inactive. Kept so that the host is not rebooted again."""
     stopped: tuple[str, ...] = ()
     """The ids of the VMs to start again."""
     maintenance: bool = False

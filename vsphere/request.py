@@ -1,6 +1,7 @@
 """What a caller asks for."""
 
 import enum
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -23,6 +24,15 @@ class Gpu:
     """Of one card. It sizes the VM's 64-bit MMIO space."""
     device_ids: Sequence[int] = ()
     """The model's PCI device ids, such as 0x1EB8."""
+
+    def matches(self, device_id: int, name: str) -> bool:
+        if self.device_ids:
+            return device_id in self.device_ids
+        return _words(self.name) <= _words(name)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall("[a-z0-9]+", text.lower()))
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ class Step:
     sentence: str
     disruptive: bool = False
     consent: Consent | None = None
+    owner: str = ""
     host: str = ""
     """The id of the host that it changes, or that the VM goes to."""
     vm: str | Clone = ""
@@ -43,6 +44,8 @@ class Step:
     cards: tuple[str, ...] = ()
     guests: tuple[str, ...] = ()
     """The ids of the VMs that `STOP_GUESTS` stops."""
+    may_reboot: bool = False
+    """Whether a reboot follows `ENABLE_PASSTHROUGH`, should the cards stay inactive."""
     rule: tuple[str, int] | None = None
     """A cluster's id and a rule's key."""
     request: Request | None = field(default=None, repr=False)

@@ -1,0 +1,148 @@
+"""What every action shares: waiting, tasks, and a VM's record."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from . import collector, inventory
+from .client import VCenter
+from .errors import CancelledError, DeadlineError, VsphereError
+from .model import Vm
+from .records import VM_KEY, Attachment
+from .request import Clone
+from .sdk import vim
+from .steps import Step
+
+T = TypeVar("T")
+
+_REPORT_EVERY = 30
+
+
+@dataclass
+class Run:
+    vcenter: VCenter
+    progress: Callable[[str], None]
+    cancelled: Callable[[], bool]
+    clones: dict[str, str] = field(default_factory=dict)
+    """Ids, by name."""
+    at_risk: dict[str, str] = field(default_factory=dict)
+    """What to say of a host or VM, by id, should vCenter stop answering now."""
+
+    def check_cancelled(self) -> None:
+        if self.cancelled():
+            raise CancelledError("it was cancelled")
+
+    def wait(self, what: str, timeout: float, look: Callable[[], T | None]) -> T:
+        """Returns the first true thing that `look` gives."""
+        start = reported = time.monotonic()
+        pause = self.vcenter.timeouts.poll / 16
+        while not (result := self.vcenter.attempt(look)):
+            self.check_cancelled()
+            now = time.monotonic()
+            if now - start > timeout:
+                raise DeadlineError(f"waited {timeout:g} s in vain for {what}")
+            if now - reported > _REPORT_EVERY:
+                self.progress(f"Still waiting for {what}.")
+                reported = now
+            time.sleep(pause)
+            pause = min(pause * 2, self.vcenter.timeouts.poll)
+        return result
+
+    def finish(self, task: Any, timeout: float | None = None) -> Any:
+        """Waits for a task. pyvmomi's `WaitForTask` would wait for ever on a silent one."""
+
+        def ended() -> Any:
+            info = collector.read(self.vcenter, task, ["info"])["info"]
+            return info if info.state in ("success", "error") else None
+
+        info = self.wait(f"the task {task._moId}", timeout or self.vcenter.timeouts.task, ended)
+        if info.state == "error":
+            raise info.error
+        return info.result
+
+    def tasks(self, entity: Any) -> list[Any]:
+        """The `TaskInfo` of the entity's recent tasks."""
+        tasks = collector.read(self.vcenter, entity, ["recentTask"]).get("recentTask", ())
+        return [found["info"] for found in collector.read_many(self.vcenter, tasks, ["info"])]
+
+    def settle(self, entity: Any) -> None:
+        """Waits for tasks that a killed process, or a call whose answer was lost, left running."""
+        self.wait(
+            f"earlier tasks on {entity._moId}",
+            self.vcenter.timeouts.task,
+            lambda: all(info.state in ("success", "error") for info in self.tasks(entity)),
+        )
+
+    def vm_ref(self, id: str) -> Any:
+        return self.vcenter.ref(vim.VirtualMachine, id)
+
+    def find_clone(self, clone: Clone) -> str | None:
+        if clone.name not in self.clones:
+            for vm in inventory.read_inventory(self.vcenter).marked(clone.mark):
+                if vm.name == clone.name:
+                    self.clones[vm.name] = vm.id
+        return self.clones.get(clone.name)
+
+    def vm(self, step: Step) -> Vm:
+        """The step's VM as it is now."""
+        id = self.find_clone(step.vm) if isinstance(step.vm, Clone) else step.vm
+        if not id:
+            raise VsphereError("the clone is gone")
+        self.settle(self.vm_ref(id))
+        vm = inventory.read_vm(self.vcenter, id)
+        record = vm.attachment
+        if record and step.owner and record.owner != step.owner:
+            raise VsphereError(f"VM {vm.name} has meanwhile been taken by {record.owner!r}")
+        if record and record.busy and record.start:
+            self.at_risk[vm.id] = f"VM {vm.name} may still be powered off."
+        return vm
+
+    def recorded(self, step: Step) -> tuple[Vm, Attachment]:
+        vm = self.vm(step)
+        if not vm.attachment:
+            raise VsphereError(f"VM {vm.name} has no record, so the plan is out of date")
+        return vm, vm.attachment
+
+    def write(
+        self,
+        vm: Vm,
+        record: Attachment | None,
+        settings: Mapping[str, str] | None = None,
+        **changes: Any,
+    ) -> Vm:
+        """Changes the VM and its record as one, unless someone has changed it since it was read."""
+        values = {**(settings or {}), VM_KEY: record.dump() if record else ""}
+        spec = vim.vm.ConfigSpec(
+            changeVersion=vm.change_version, extraConfig=options(values), **changes
+        )
+        self.finish(self.vm_ref(vm.id).ReconfigVM_Task(spec))
+        return inventory.read_vm(self.vcenter, vm.id)
+
+    def shut_down(self, id: str) -> None:
+        asked = False
+
+        def off() -> bool:
+            nonlocal asked
+            vm = inventory.read_vm(self.vcenter, id)
+            # Tools is down while a guest boots, and once it has begun to shut down.
+            if vm.running and vm.tools_running and not asked:
+                self.at_risk[id] = f"VM {vm.name} may still be powered off."
+                try:
+                    self.vm_ref(id).ShutdownGuest()
+                    asked = True
+                except vim.fault.ToolsUnavailable:
+                    pass
+            return vm.power == "poweredOff"
+
+        self.wait(f"the guest of {id} to shut down", self.vcenter.timeouts.shutdown, off)
+
+    def power_on(self, id: str) -> None:
+        if not inventory.read_vm(self.vcenter, id).running:
+            self.finish(self.vm_ref(id).PowerOnVM_Task())
+        self.at_risk.pop(id, None)
+
+
+def options(values: Mapping[str, str]) -> list[Any]:
+    """Advanced settings. An empty value removes its key."""
+    return [vim.option.OptionValue(key=key, value=value) for key, value in values.items()]
