@@ -17,6 +17,7 @@ from .core.tenants import Grant as Grant
 from .core.tenants import TenantSpec as TenantSpec
 from .platforms.anthos.cluster import AnthosCluster as AnthosCluster
 from .platforms.anthos.pool import AnthosPool as AnthosPool
+from .platforms.anthos.provider import AnthosProvider as AnthosProvider
 from .platforms.anthos.spec import AnthosClusterSpec as AnthosClusterSpec
 from .platforms.anthos.spec import AnthosPoolSpec as AnthosPoolSpec
 from .platforms.anthos.spec import GkectlSpec as GkectlSpec

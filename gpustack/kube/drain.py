@@ -9,6 +9,8 @@ from .nodes import NODES
 _CORDONED_BY = "gpustack/cordoned-by"
 _MIRROR = "kubernetes.io/config.mirror"
 
+STOPPING = "it is still stopping"
+
 _again_on_conflict = tenacity.retry(
     retry=tenacity.retry_if_exception(lambda e: isinstance(e, KubeError) and e.status == 409),
     stop=tenacity.stop_after_attempt(10),
@@ -84,7 +86,7 @@ def _evict(kube: Kube, pod: Object) -> str:
                 return str(error).partition(f"{path}: ")[2] or str(error)
             if error.status not in (404, 409):
                 raise
-    return "it is still stopping"
+    return STOPPING
 
 
 def _set(kube: Kube, node: Object, owner: str | None) -> None:
