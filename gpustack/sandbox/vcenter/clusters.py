@@ -3,14 +3,17 @@
 import dataclasses
 from typing import Any
 
-from .model import Cluster, Host, Rule, Vm
+from .model import Cluster, Host, HostRule, Rule, Vm
 from .properties import rule_info
 from .state import Context, State, invalid_argument, method
 from .wire import Data, plain
 
 
-def violated_rule(vm: Vm, host: Host) -> Rule | None:
+def violated_rule(vm: Vm, host: Host) -> Rule | HostRule | None:
     """The rule that a VM would break by running on a host."""
+    for pin in host.cluster.host_rules if host.cluster else []:
+        if vm in pin.members and (host in pin.hosts) != pin.inside:
+            return pin
     for rule in host.cluster.rules if host.cluster else []:
         if rule.enabled and vm in rule.vms:
             others = (other for other in rule.vms if other is not vm and other.on)
@@ -44,7 +47,7 @@ def reconfigure(call: Context, spec: Any, modify: bool) -> None:
 
     cluster.rules, cluster.drs_overrides, cluster.ha_overrides = rules, drs, ha
     if not modify:
-        cluster.drs, cluster.ha = None, False
+        cluster.drs, cluster.ha, cluster.host_rules = None, False, []
     drs_config = plain(spec.drsConfig) or {}
     if drs_config.get("enabled", cluster.drs is not None):
         cluster.drs = drs_config.get("defaultVmBehavior", cluster.drs or "fullyAutomated")

@@ -150,6 +150,7 @@ def _evacuate(state: State, vm: Vm) -> None:
         return
     for host in sorted(cluster.hosts, key=lambda host: len(host.vms)):
         usable = host is not vm.host and host.connected and not host.in_maintenance
+        usable = usable and vm.datastore in host.datastores
         if usable and unreserved_mib(host) >= vm.reservation_mib and not violated_rule(vm, host):
             state.move_vm(vm, host)
             return

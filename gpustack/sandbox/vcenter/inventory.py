@@ -55,7 +55,7 @@ class Inventory:
         made = self.add(model.Datacenter, name or "example-dc", self.root)
         self.add(model.Folder, "vm", made)
         self.add(model.Folder, "host", made)
-        self.add(model.Datastore, "datastore1", self.add(model.Folder, "datastore", made))
+        self.add(model.Folder, "datastore", made)
         self.add(model.Network, "VM Network", self.add(model.Folder, "network", made))
         return made
 
@@ -66,6 +66,11 @@ class Inventory:
         for name in rest:
             place = place.child(name) or self.add(model.Folder, name, place)
         return place
+
+    def datastore(self, name: str, datacenter: str | None = None) -> Entity:
+        """The datastore of that name, made if need be. By default all hosts share one."""
+        folder = self.folder(f"{self.datacenter(datacenter).name}/datastore")
+        return folder.child(name) or self.add(model.Datastore, name, folder)
 
     def add_cluster(
         self,
@@ -96,6 +101,7 @@ class Inventory:
             folder = self.datacenter(datacenter).child("host")
             parent = self.add(model.ComputeResource, name, folder)
             self.add(model.ResourcePool, "Resources", parent)
+        fields.setdefault("datastores", [self.datastore("datastore1", parent.datacenter.name)])
         host = self.add(Host, name, parent, **fields)
         # Every server has these. The first is a display too, and the second's vendor is negative.
         host.functions += [
@@ -133,6 +139,7 @@ class Inventory:
         path, _, name = name.rpartition("/")
         with self.lock:
             folder = self.folder(path) if path else host.datacenter.child("vm")
+            fields.setdefault("datastore", host.datastores[0])
             vm = self.add(Vm, name, folder, host=host, **fields)
             host.vms.append(vm)
             self.changed(vm)
@@ -234,6 +241,8 @@ def _leave_cluster(vm: Vm) -> None:
         cluster.ha_overrides.pop(vm, None)
         for rule in cluster.rules:
             rule.vms = [member for member in rule.vms if member is not vm]
+        for pin in cluster.host_rules:
+            pin.members = [member for member in pin.members if member is not vm]
 
 
 def _plain_fields(value: Any) -> dict[str, Any]:

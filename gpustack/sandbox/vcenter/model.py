@@ -96,6 +96,16 @@ class Rule:
     uuid: str = dataclasses.field(default_factory=_uuid)
 
 
+@dataclasses.dataclass(eq=False)
+class HostRule:
+    """A mandatory rule that keeps VMs on some hosts or, without `inside`, off them."""
+
+    name: str
+    members: list["Vm"]
+    hosts: list["Host"]
+    inside: bool = True
+
+
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class ComputeResource(Entity):
     """What holds a lone host."""
@@ -119,6 +129,7 @@ class Cluster(ComputeResource):
     drs: str | None = "fullyAutomated"
     ha: bool = True
     rules: list[Rule] = dataclasses.field(default_factory=list)
+    host_rules: list[HostRule] = dataclasses.field(default_factory=list)
     drs_overrides: dict["Vm", dict[str, Any]] = dataclasses.field(default_factory=dict)
     ha_overrides: dict["Vm", dict[str, Any]] = dataclasses.field(default_factory=dict)
 
@@ -155,6 +166,7 @@ class Host(Entity):
     """Whether a change to passthrough waits for a reboot."""
     functions: list[PciFunction] = dataclasses.field(default_factory=list)
     vms: list["Vm"] = dataclasses.field(default_factory=list)
+    datastores: list[Entity] = dataclasses.field(default_factory=list)
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
     connected: bool = True
     in_maintenance: bool = False
@@ -204,6 +216,7 @@ class Passthrough:
 class Vm(Entity):
     kind = "VirtualMachine"
     host: Host
+    datastore: Entity
     on: bool = True
     template: bool = False
     cpus: int = 4

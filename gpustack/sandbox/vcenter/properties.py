@@ -102,7 +102,16 @@ def pci_device(function: model.PciFunction) -> Data:
     }
 
 
-def rule_info(rule: model.Rule) -> Data:
+def rule_info(rule: model.Rule | model.HostRule) -> Data:
+    if isinstance(rule, model.HostRule):
+        return {
+            "_type": "ClusterVmHostRuleInfo",
+            "name": rule.name,
+            "enabled": True,
+            "mandatory": True,
+            "vmGroupName": f"{rule.name}-vms",
+            f"{'affine' if rule.inside else 'antiAffine'}HostGroupName": f"{rule.name}-hosts",
+        }
     return {
         "_type": "ClusterAffinityRuleSpec" if rule.together else "ClusterAntiAffinityRuleSpec",
         "key": rule.key,
@@ -180,7 +189,15 @@ def _cluster(cluster: Cluster) -> Data:
             "enableVmBehaviorOverrides": True,
             "defaultVmBehavior": cluster.drs or "fullyAutomated",
         },
-        "rule": [rule_info(rule) for rule in cluster.rules],
+        "rule": [*map(rule_info, cluster.rules), *map(rule_info, cluster.host_rules)],
+        "group": [
+            group
+            for rule in cluster.host_rules
+            for group in (
+                {"_type": "ClusterVmGroup", "name": f"{rule.name}-vms", "vm": rule.members},
+                {"_type": "ClusterHostGroup", "name": f"{rule.name}-hosts", "host": rule.hosts},
+            )
+        ],
         "drsVmConfig": [{"key": vm, **fields} for vm, fields in cluster.drs_overrides.items()],
         "dasVmConfig": [
             {"key": vm, "dasSettings": fields} for vm, fields in cluster.ha_overrides.items()
@@ -234,7 +251,7 @@ def _host(host: Host) -> Data:
     return {
         "runtime": runtime,
         "vm": list(host.vms),
-        "datastore": lambda: [e for e in host.datacenter.descendants() if e.kind == "Datastore"],
+        "datastore": list(host.datastores),
         "capability": {
             "rebootSupported": True,
             "maintenanceModeSupported": True,

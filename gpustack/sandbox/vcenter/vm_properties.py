@@ -32,6 +32,7 @@ def vm_properties(vm: Vm) -> Data:
         "runtime": runtime,
         "guest": guest | {"guestState": "running" if vm.on and vm.tools else "notRunning"},
         "resourcePool": lambda: None if vm.template else vm.host.compute.pool,
+        "datastore": [vm.datastore],
         "resourceConfig": {"entity": vm, "memoryAllocation": {"reservation": vm.reservation_mib}},
         "summary": {
             "vm": vm,
@@ -50,7 +51,7 @@ def vm_properties(vm: Vm) -> Data:
             "version": f"vmx-{vm.hardware:02}",
             "firmware": vm.firmware,
             "bootOptions": {"efiSecureBootEnabled": vm.secure_boot},
-            "files": {"vmPathName": f"[datastore1] {vm.name}/{vm.name}.vmx"},
+            "files": {"vmPathName": f"[{vm.datastore.name}] {vm.name}/{vm.name}.vmx"},
             "memoryReservationLockedToMax": vm.memory_locked,
             "memoryAllocation": {"reservation": vm.reservation_mib, "limit": -1},
             "extraConfig": [{"key": key, "value": text} for key, text in vm.extra_config.items()],
@@ -78,7 +79,7 @@ def _disk(vm: Vm) -> Data:
         "capacityInBytes": vm.disk_gib * 2**30,
         "backing": {
             "_type": "VirtualDiskFlatVer2BackingInfo",
-            "fileName": f"[datastore1] {vm.name}/{vm.name}.vmdk",
+            "fileName": f"[{vm.datastore.name}] {vm.name}/{vm.name}.vmdk",
             "diskMode": "persistent",
         },
     }

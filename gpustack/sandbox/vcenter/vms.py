@@ -162,6 +162,8 @@ def _destination(state: State, vm: Vm, location: Any) -> Host:
     if host.compute is not compute:
         raise invalid_argument("spec.pool")
     state.reach(host)
+    if vm.datastore not in host.datastores:
+        raise ApiFault("InvalidDatastore", f"{host.name} cannot reach {vm.datastore.name}.")
     if host.in_maintenance:
         raise ApiFault("InvalidHostState", "The host is in maintenance mode.", host=host)
     if vm.hardware > host.newest_hardware:
@@ -199,7 +201,7 @@ def clone(call: Context, into: Any, name: str, spec: Any) -> Vm:
     require(folder, "Datastore.AllocateSpace")
     if source.template and not spec.template and not spec.location.pool:
         raise invalid_argument("spec.location.pool")
-    if folder.datacenter.child("vm") not in folder.lineage():
+    if folder.datacenter.child("vm") not in list(folder.lineage()):
         raise invalid_argument("folder")
     if other := folder.child(name):
         raise ApiFault(

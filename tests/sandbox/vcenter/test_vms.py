@@ -1,6 +1,8 @@
 import pytest
 from pyVmomi import vim
 
+from gpustack.sandbox.vcenter import HostRule
+
 Pci = vim.vm.device.VirtualPCIPassthrough
 Change = vim.vm.device.VirtualDeviceSpec
 
@@ -146,3 +148,13 @@ def test_overrides_come_and_go_and_modify_false_resets(vcenter, api, cluster, vm
     vcenter.add_rule(cluster, "spread", [vm])
     change(modify=False)
     assert (cluster.rules, cluster.drs, cluster.ha) == ([], None, False)
+
+
+def test_a_vm_stays_with_its_datastore_and_its_host_group(vcenter, api, cluster, host, vm):
+    apart = vcenter.add_host("apart", cluster, datastores=[vcenter.datastore("local")])
+    with pytest.raises(vim.fault.InvalidDatastore):
+        api.wait(api(vm).RelocateVM_Task(vim.vm.RelocateSpec(host=api(apart))))
+    cluster.host_rules.append(HostRule("licensed", [vm], [apart]))
+    assert len(api(cluster).configurationEx.group) == 2
+    with pytest.raises(vim.fault.RuleViolation):
+        api.wait(api(vm).PowerOnVM_Task())
