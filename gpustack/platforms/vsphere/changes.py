@@ -23,7 +23,9 @@ class Changes:
     def find(self, name: str) -> vsphere.Vm | None:
         """One of the pool's VMs, by the name that its inputs have."""
         if "image" in self._inputs:
-            return next(iter(self._inventory.marked(self._mark(name))), None)
+            # A copy made in vCenter has the mark too, and a renamed clone still has it.
+            marked = self._inventory.marked(self._mark(name))
+            return min(marked, key=lambda vm: vm.name != name, default=None)
         try:
             return self._inventory.vm(name)
         except vsphere.NotFoundError:
@@ -67,7 +69,8 @@ class Changes:
                     "from the copy's advanced settings"
                 )
         plans = [vsphere.plan_delete(vcenter, mark, inventory) for mark in marks]
-        if lent:
+        # With no VM left, nothing else would finish a host's interrupted reboot.
+        if lent or not self._inputs["names"]:
             ids = [vm.id for vm in lent]
             plans.append(vsphere.plan_detach(vcenter, self._owner, ids, inventory))
         return [step for plan in plans for step in plan.steps]
@@ -104,7 +107,7 @@ class Changes:
         if "image" not in inputs:
             return name
         return vsphere.Clone(
-            name,
+            vm.name if (vm := self.find(name)) else name,
             inputs["image"],
             self._mark(name),
             cpus=inputs.get("cpu"),

@@ -43,7 +43,9 @@ class VsphereCluster(Cluster[VspherePoolSpec]):
             opts=pulumi.ResourceOptions(parent=self),
         )
         self.pools = {}
-        self._checks = pulumi.Output.from_input(self._all_checks()) if check_together else None
+        self._checks: pulumi.Output[list[pulumi.Resource]] | None = None
+        if check_together:
+            self._checks = pulumi.Output.from_input(self._all_checks())
         self.register_outputs({})
 
     def add_pool(

@@ -33,8 +33,8 @@ class Preflight(ResourceType):
 
     def check(self, context: Context, old_inputs: Properties, inputs: Properties) -> Properties:
         # Kept once given, so that a renamed stack still knows its VMs.
-        owner = old_inputs.get("owner") or mark(context.urn, inputs, ("prefix",))
-        inputs = {**inputs, "owner": owner}
+        new = f"{inputs['prefix']}/{mark(context.urn, inputs, ('prefix',))}"
+        inputs = {**inputs, "owner": old_inputs.get("owner", new)}
         with vcenter_of(context) as session:
             changes = Changes(session, inputs)
             session.announce([*changes.removals(), *changes.additions().steps])
