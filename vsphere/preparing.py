@@ -37,7 +37,7 @@ def plan(
     reboot = [
         step(
             Action.STOP_GUESTS,
-            f"Shut down {', '.join(vm.name for vm in vms)} for the reboot of {host.name}{condition}.",
+            f"Shut down {_names(vms)} for the reboot of {host.name}{condition}.",
             disruptive=True,
             consent=consent,
             guests=tuple(vm.id for vm in vms),
@@ -118,3 +118,7 @@ def _immovable(inventory: Inventory, host: Host) -> list[Vm]:
 
     running = (vm for vm in inventory.vms.values() if vm.host == host.id and vm.running)
     return [vm for vm in running if not can_leave(vm)]
+
+
+def _names(vms: Sequence[Vm]) -> str:
+    return ", ".join(vm.name for vm in vms)
