@@ -1,6 +1,7 @@
 """Works out the steps of a `Request` from an inventory alone."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -55,9 +56,10 @@ def plan(inventory: Inventory, request: Request) -> tuple[Plan, list[str]]:
         host_steps += steps
         reasons += against
     vm_steps = {}
+    leavers = Counter[int]()
     for id, (given, vm) in wanted.items():
         if id in placer.places:
-            steps = list(_steps(inventory, request, given, placer.places[id]))
+            steps = list(_steps(inventory, request, given, placer.places[id], leavers))
             vm_steps[given.name if isinstance(given, Clone) else given] = tuple(steps)
             if any(s.action is Action.STOP for s in steps) and (why := preparing.cannot_stop(vm)):
                 reasons.append(why)
@@ -147,6 +149,11 @@ def _clone(inventory: Inventory, clone: Clone) -> Vm:
     template = inventory.vm(clone.template)
     if template.devices:
         raise VsphereError(f"The template {template.path} has PCI devices. Remove them from it.")
+    if clone.disk_gib is not None and not 0 < template.disk_gib <= clone.disk_gib:
+        raise VsphereError(
+            f"The first disk of {template.path} has {template.disk_gib:g} GiB, and cannot grow to "
+            f"{clone.disk_gib} GiB. Ask for more, or leave the disk size out."
+        )
     clone_folder(inventory, clone)
     return replace(
         template,
@@ -179,7 +186,7 @@ def _unfit(request: Request, vm: Vm, *, cloned: bool) -> Iterator[str]:
 
 
 def _steps(
-    inventory: Inventory, request: Request, given: str | Clone, place: Place
+    inventory: Inventory, request: Request, given: str | Clone, place: Place, leavers: Counter[int]
 ) -> Iterator[Step]:
     vm, host = place.vm, place.host
     clone = given if isinstance(given, Clone) else None
@@ -195,17 +202,18 @@ def _steps(
     cards = f"{request.count} {request.gpu.name}"
     change = not equipped(request, vm, host, place.cards, clone)
     busy = bool(vm.attachment and vm.attachment.busy)
-    # A host's preparation may yet stop, start or move the VM, so these steps look again.
     if clone and new:
         yield step(Action.CLONE, f"Clone {clone.template} as {vm.name} on host {host.name}.")
     if change:
         yield step(Action.CLAIM, f"Claim {cards} on host {host.name} for VM {vm.name}.")
     for rule in place.rules:
-        how = "Take" if len(rule.vms) > 2 else "Disable the rule that would keep"
-        what = "out of the rule" if len(rule.vms) > 2 else f"off host {host.name},"
+        members = len(rule.vms) - leavers[rule.key]
+        leavers[rule.key] += 1
         yield step(
             Action.LEAVE_RULE,
-            f"{how} VM {vm.name} {what} {rule.name!r}.",
+            f"Take VM {vm.name} out of the rule {rule.name!r}."
+            if members > 2
+            else f"Disable the rule {rule.name!r}, which binds only VM {vm.name} and one other.",
             disruptive=True,
             consent=Consent.EDIT_AFFINITY_RULES,
             rule=(inventory.hosts[vm.host].cluster, rule.key),

@@ -63,12 +63,13 @@ class VCenter:
 
         A call whose answer was lost may have taken effect, so `work` must look before it acts.
         """
-        return tenacity.Retrying(
+        retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(lambda e: isinstance(e, FaultError) and e.transient),
             stop=tenacity.stop_after_attempt(_ATTEMPTS),
             wait=tenacity.wait_random_exponential(self.timeouts.poll / 4),
             reraise=True,
-        )(self._translated, self._logged_in, work)
+        )
+        return retrying(lambda: self._translated(lambda: self._logged_in(work)))
 
     def _logged_in(self, work: Callable[[], T]) -> T:
         session = self.session
@@ -80,9 +81,9 @@ class VCenter:
                     self._login()
             raise FaultError(f"the login to {self.name} expired", transient=True) from fault
 
-    def _translated(self, call: Callable[[Callable[[], T]], T], work: Callable[[], T]) -> T:
+    def _translated(self, work: Callable[[], T]) -> T:
         try:
-            return call(work)
+            return work()
         except ssl.SSLCertVerificationError as error:
             raise UntrustedError(
                 f"the certificate of {self.name} is not trusted: {error.strerror}. Give the file "

@@ -74,13 +74,6 @@ def _grown_disk(run: Run, template: Any, gib: int | None) -> list[Any]:
         return []
     path = "config.hardware.device"
     devices = collector.read(run.vcenter, template, [path])[path]
-    disk = next((d for d in devices if isinstance(d, vim.vm.device.VirtualDisk)), None)
-    if disk is None:
-        raise VsphereError("the template has no disk to grow. Leave the disk size out")
-    if disk.capacityInKB > gib * 2**20:
-        raise VsphereError(
-            f"the template's disk has {disk.capacityInKB / 2**20:g} GiB, and cannot shrink to "
-            f"{gib} GiB. Ask for more, or leave the disk size out"
-        )
+    disk = next(device for device in devices if isinstance(device, vim.vm.device.VirtualDisk))
     disk.capacityInKB, disk.capacityInBytes = gib * 2**20, gib * 2**30
     return [vim.vm.device.VirtualDeviceSpec(operation="edit", device=disk)]

@@ -57,7 +57,7 @@ def _steps(inventory: Inventory, vm: Vm, record: Attachment) -> Iterator[Step]:
     if home and (home.id == vm.host or tied or not home.connected or home.in_maintenance):
         home = None
     changed = record.settings is not None
-    if changed or home:
+    if changed or home or record.stopping:
         yield step(Action.STOP, f"Shut down VM {vm.name}.", disruptive=True)
     if changed:
         yield step(

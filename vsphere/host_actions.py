@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from . import collector, inventory
-from .errors import VsphereError
+from .errors import DeadlineError, VsphereError
 from .model import Host
 from .records import HOST_FIELD, Outage
 from .request import Consent
@@ -49,10 +49,11 @@ def stop_guests(run: Run, step: Step) -> None:
     if not _awaits_reboot(host, step):
         return
     outage = _outage(host, step)
-    running = [id for id in step.guests if inventory.read_vm(run.vcenter, id).running]
-    _note(run, host, replace(outage, stopped=tuple(dict.fromkeys((*outage.stopped, *running)))))
-    for id in running:
-        run.shut_down(id)
+    for id in step.guests:
+        if inventory.read_vm(run.vcenter, id).running:
+            stopped = tuple(dict.fromkeys((*outage.stopped, id)))
+            _note(run, host, outage := replace(outage, stopped=stopped, stopping=id))
+            run.shut_down(id)
 
 
 def reboot(run: Run, step: Step) -> None:
@@ -63,7 +64,8 @@ def reboot(run: Run, step: Step) -> None:
         return
     outage = _outage(host, step)
     if _awaits_reboot(host, step) and not _rebooting(run, host):
-        outage = replace(outage, maintenance=outage.maintenance or not host.in_maintenance)
+        ours = outage.maintenance or not host.in_maintenance
+        outage = replace(outage, maintenance=ours, stopping="")
         _note(run, host, outage)
         if not host.in_maintenance:
             # Or DRS would also move away the VMs that are off.
@@ -97,6 +99,10 @@ def restore(run: Run, step: Step, *, patient: bool = True) -> None:
     if outage.maintenance and host.in_maintenance:
         run.finish(ref.ExitMaintenanceMode_Task(max(int(run.vcenter.timeouts.maintenance), 1)))
     run.at_risk.pop(host.id, None)
+    if patient and outage.stopping:
+        # Or it would look as if it ran, and go off once the record is gone.
+        with contextlib.suppress(DeadlineError, vmodl.fault.ManagedObjectNotFound):
+            run.shut_down(outage.stopping)
     failure = None
     for id in outage.stopped:
         try:

@@ -164,6 +164,8 @@ def _cards(found: Properties, awaited: tuple[str, ...]) -> Iterable[Card]:
 
 
 def _vm(found: Properties, path: str) -> Vm:
+    hardware = found.get("config.hardware.device", ())
+    disks = (d.capacityInKB / 2**20 for d in hardware if isinstance(d, vim.vm.device.VirtualDisk))
     return Vm(
         id=_id(found["ref"]),
         name=found.get("name", ""),
@@ -176,6 +178,7 @@ def _vm(found: Properties, path: str) -> Vm:
         hardware_version=int(found.get("config.version", "").removeprefix("vmx-") or 0),
         cpus=found.get("config.hardware.numCPU", 0),
         memory_mib=found.get("config.hardware.memoryMB", 0),
+        disk_gib=next(disks, 0),
         memory_locked=found.get("config.memoryReservationLockedToMax", False),
         reservation_mib=int(found.get("config.memoryAllocation.reservation", 0)),
         tools_running=found.get("guest.toolsRunningStatus") == "guestToolsRunning",
@@ -184,7 +187,7 @@ def _vm(found: Properties, path: str) -> Vm:
         datastores=_ids(found.get("datastore")),
         devices=tuple(
             _device(device)
-            for device in found.get("config.hardware.device", ())
+            for device in hardware
             if isinstance(device, vim.vm.device.VirtualPCIPassthrough)
         ),
         settings={

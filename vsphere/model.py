@@ -84,6 +84,8 @@ class Vm:
     hardware_version: int = 0
     cpus: int = 0
     memory_mib: int = 0
+    disk_gib: float = 0
+    """Of its first disk."""
     memory_locked: bool = False
     reservation_mib: int = 0
     tools_running: bool = False

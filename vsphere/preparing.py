@@ -80,7 +80,7 @@ def cannot_stop(vm: Vm) -> str | None:
     """Why the VM cannot be shut down gracefully, the only way that a guest is ever stopped."""
     if vm.power == "suspended":
         return f"VM {vm.name} is suspended. Resume it, or power it off."
-    if vm.running and not vm.tools_running and not (vm.attachment and vm.attachment.busy):
+    if vm.running and not vm.tools_running and not (vm.attachment and vm.attachment.stopping):
         return (
             f"VM {vm.name} must be shut down, but VMware Tools does not run in it. "
             "Start Tools, or shut the VM down yourself."

@@ -56,6 +56,8 @@ class Attachment(_Record):
     """Attaching or detaching has begun and not finished."""
     start: bool = False
     """Whether to power it on when that finishes."""
+    stopping: bool = False
+    """Its guest was told to shut down since `busy` was set, and may still be doing so."""
     slots: tuple[str, ...] = ()
     """The `Device.identity` of each device that the library added."""
     foreign: tuple[str, ...] | None = None
@@ -87,5 +89,7 @@ class Outage(_Record):
     """It is over, and left those cards inactive. Kept so that the host is not rebooted again."""
     stopped: tuple[str, ...] = ()
     """The ids of the VMs to start again."""
+    stopping: str = ""
+    """The one among them that may still be shutting down."""
     maintenance: bool = False
     """Whether the library put it into maintenance mode."""

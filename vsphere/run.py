@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from . import collector, inventory
@@ -120,7 +120,9 @@ class Run:
         return inventory.read_vm(self.vcenter, vm.id)
 
     def shut_down(self, id: str) -> None:
+        """Not to be cancelled: a guest that is going down cannot be started until it is off."""
         asked = False
+        name = self.vcenter.attempt(lambda: inventory.read_vm(self.vcenter, id).name)
 
         def off() -> bool:
             nonlocal asked
@@ -135,7 +137,8 @@ class Run:
                     pass
             return vm.power == "poweredOff"
 
-        self.wait(f"the guest of {id} to shut down", self.vcenter.timeouts.shutdown, off)
+        what = f"VM {name} to shut down, which may yet leave it powered off"
+        replace(self, cancelled=lambda: False).wait(what, self.vcenter.timeouts.shutdown, off)
 
     def power_on(self, id: str) -> None:
         if not inventory.read_vm(self.vcenter, id).running:

@@ -48,8 +48,8 @@ def claim(run: Run, step: Step) -> None:
 
 def stop(run: Run, step: Step) -> None:
     vm, record = run.recorded(step)
-    if not record.busy:
-        run.write(vm, _begun(vm, step))
+    if not record.stopping:
+        run.write(vm, replace(_begun(vm, step), stopping=True))
     run.shut_down(vm.id)
 
 
@@ -116,7 +116,7 @@ def finish(run: Run, step: Step) -> None:
         vm = inventory.read_vm(run.vcenter, vm.id)
     if record.busy:
         slots = tuple(device.identity for device in vm.attached)
-        run.write(vm, replace(record, busy=False, slots=slots, foreign=None))
+        run.write(vm, replace(record, busy=False, stopping=False, slots=slots, foreign=None))
 
 
 def detach(run: Run, step: Step) -> None:

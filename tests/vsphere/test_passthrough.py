@@ -108,14 +108,18 @@ def test_a_guest_that_will_not_stop_is_not_forced(world):
 
 
 def test_cancelling_brings_the_neighbours_back(world, vcenter):
+    world.shutdown_calls = 20
     with pytest.raises(vsphere.CancelledError):
-        attach(vcenter, cancelled=lambda: not world.vm("node-1").on)
-    assert (world.vm("node-1").on, world.host("esxi-1").reboots) == (True, 0)
+        attach(vcenter, cancelled=lambda: world.count("ShutdownGuest") > 0)
+    vm = world.vm("node-1")
+    assert (vm.on, vm.boots, vm.host.reboots) == (True, 1, 0)
 
 
 def test_a_clone_is_made_once_and_only_a_marked_vm_is_deleted(world, vcenter):
     before = lab.settings(world)
     clone = vsphere.Clone("gpu-1", "ubuntu", "m", 8, 16384, 100, user_data="#cloud-config")
+    with pytest.raises(vsphere.RefusedError, match="cannot grow to 10 GiB"):
+        attach(vcenter, request(vms=[dataclasses.replace(clone, disk_gib=10)]))
     for _ in range(2):
         attach(vcenter, request(vms=[clone], dynamic=True))
     vm = world.vm("/example-dc/vm/gpu-1")

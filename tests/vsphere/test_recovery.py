@@ -45,6 +45,14 @@ def struck(world, mishap, match, nth):
     world.faults_after.clear()
 
 
+def check_honest(world, message):
+    if world.host("esxi-1").in_maintenance:
+        assert re.search("Host esxi-1 .* in maintenance mode", message)
+    for vm in world.entities.values():
+        if vm.kind == "VirtualMachine" and not vm.on and not vm.template:
+            assert re.search(f"VM {vm.name} .* powered off", message)
+
+
 def suffer(world, work, mishap, match, nth):
     """Tells whether the mishap struck."""
     with lab.login(world) as vcenter, struck(world, mishap, match, nth) as injection:
@@ -54,11 +62,7 @@ def suffer(world, work, mishap, match, nth):
             pass
         except vsphere.VsphereError as error:
             assert mishap in (Fault.FORBIDDEN, OUTAGE), "a passing fault must be ridden out"
-            if world.host("esxi-1").in_maintenance:
-                assert re.search("Host esxi-1 .* in maintenance mode", str(error))
-            for vm in world.entities.values():
-                if vm.kind == "VirtualMachine" and not vm.on and not vm.template:
-                    assert re.search(f"VM {vm.name} .* powered off", str(error))
+            check_honest(world, str(error))
     return bool(injection.fired)
 
 
@@ -75,6 +79,8 @@ def life(mishap, match, nth, *, rerun=True):
     """Both directions suffer the mishap. Tells whether it struck."""
     with lab.estate() as world, lab.login(world) as vcenter:
         before, host = lab.settings(world), world.host("esxi-1")
+        world.task_calls = 0 if rerun else 2
+        world.shutdown_calls = 1 if rerun else 30
         fired = suffer(world, up, mishap, match, nth)
         if rerun:
             up(vcenter)
