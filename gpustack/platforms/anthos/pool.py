@@ -55,6 +55,7 @@ class AnthosPool(Component, PoolParts):
         refuse_errors([*of_cluster, *under(("pools", key), findings)])
         super().__init__("AnthosPool", name, opts)
         provider = provider or AnthosProvider(name, cluster, opts=self.child())
+        provider.expect(spec)
 
         # The software's labels go on the nodes: on the pool, a change would recreate its VMs.
         inputs: dict[str, object] = {"labels": dict(needs.labels if needs else {})}

@@ -1,11 +1,14 @@
 """The explicit provider of an Anthos cluster's pools."""
 
+import itertools
+
 import pulumi
 
 from ...native import NativeProvider
 from ..cluster import read_kubeconfig
 from ..vcenter.provider import vcenter_settings
-from .spec import AnthosClusterSpec
+from ..vcenter.rules import device_ids
+from .spec import AnthosClusterSpec, AnthosPoolSpec
 
 
 class AnthosProvider(NativeProvider):
@@ -28,4 +31,14 @@ class AnthosProvider(NativeProvider):
         settings |= {"kubeconfig": spec.kubeconfig, "context": read_kubeconfig(spec).context}
         if files := spec.gkectl:
             settings |= {"clusterFile": files.config, "adminKubeconfig": files.admin_kubeconfig}
+        self._models: set[tuple[str, int]] = set()
+        settings["cardModels"] = self._card_models()
         super().__init__(name, settings, opts or pulumi.ResourceOptions())
+
+    def expect(self, pool: AnthosPoolSpec) -> None:
+        """Lets a reboot for another pool enable this one's cards too, so that one is enough."""
+        self._models.update(itertools.product(pool.hosts, device_ids(pool)))
+
+    async def _card_models(self) -> list[dict[str, object]]:
+        """Runs once the program yields, which is after it has declared its pools."""
+        return [{"host": host, "deviceId": model} for host, model in sorted(self._models)]

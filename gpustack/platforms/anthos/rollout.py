@@ -1,6 +1,7 @@
 """Carries out jobs in vCenter, with the nodes that they stop out of service."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import vsphere
 
@@ -56,6 +57,11 @@ class Rollout:
             self._put_back(name, None)
 
     def _run(self, job: Job) -> None:
+        if job.nodes and (step := job.enabling):
+            # Many hosts need no reboot, and then nothing has to be drained.
+            self._session.apply([step])
+            if vsphere.read_inventory(self._session.vcenter).hosts[step.host].active(step.cards):
+                job = replace(job, nodes=())
         boots = {name: _boot(self._kube.find(f"{NODES}/{name}")) for name in job.nodes}
         self._take_out(job.nodes)
         self._session.apply(job.steps)

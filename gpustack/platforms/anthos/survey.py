@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import vsphere
 
@@ -24,6 +24,11 @@ class Job:
     """Those whose running VMs the steps stop."""
     resumes: tuple[str, ...]
     """Those whose VMs an earlier run left off, and the steps start."""
+
+    @property
+    def enabling(self) -> vsphere.Step | None:
+        first = self.steps[0]
+        return first if first.action is vsphere.Action.ENABLE_PASSTHROUGH else None
 
 
 class Survey:
@@ -72,16 +77,13 @@ class Survey:
 
     def to_release(self, *, everything: bool = False) -> list[Job]:
         """For nodes that have left the pool. A VM without a node is Anthos's to delete."""
-        staying = {name_of(node) for node in self.members} | {
-            name_of(node) for node in self.nodes if "deletionTimestamp" in node["metadata"]
-        }
-        vms = [
-            vm.id
-            for vm in self.inventory.owned_by(self._owner)
-            if everything or (vm.id in self._node_of and self._node_of[vm.id] not in staying)
-        ]
-        if not vms:
-            return []
+        vms = None
+        if not everything:
+            others = {name_of(n) for n in self.nodes if "deletionTimestamp" not in n["metadata"]}
+            others -= set(map(name_of, self.members))
+            owned = self.inventory.owned_by(self._owner)
+            if not (vms := [vm.id for vm in owned if self._node_of.get(vm.id) in others]):
+                return []
         return self._jobs(vsphere.plan_detach(self._vcenter, self._owner, vms, self.inventory))
 
     def to_attach(self, inputs: Properties) -> list[Job]:
@@ -90,16 +92,38 @@ class Survey:
             raise vsphere.RefusedError(reasons)
         vms = [self.vms[name_of(node)].id for node in self.members]
         request = self._session.request(self._owner, vms, inputs)
-        jobs = self._jobs(vsphere.plan_attach(self._vcenter, request, self.inventory))
+        plan = vsphere.plan_attach(self._vcenter, request, self.inventory)
+        plan = replace(plan, hosts=tuple(map(self._for_every_pool, plan.hosts)))
+        return [self._sparing_the_control_plane(job) for job in self._jobs(plan)]
+
+    def _reboot_is_certain(self, step: vsphere.Step) -> bool:
+        host = self.inventory.hosts[step.host]
+        return host.needs_reboot or any(c.enabled for c in host.cards if c.address in step.cards)
+
+    def _for_every_pool(self, step: vsphere.Step) -> vsphere.Step:
+        """A later reboot for another pool's cards would have to stop this pool's nodes."""
+        if step.action is not vsphere.Action.ENABLE_PASSTHROUGH or not step.may_reboot:
+            return step
+        host = self.inventory.hosts[step.host]
+        models = {
+            each["deviceId"]
+            for each in self._session.context.config.get("cardModels", ())
+            if each["host"] in (host.id, host.path) or each["host"].lower() == host.name.lower()
+        }
+        free = self.inventory.free_cards(host)
+        more = {card.address for card in free if card.device_id in models and not card.enabled}
+        return replace(step, cards=tuple(sorted({*step.cards, *more})))
+
+    def _sparing_the_control_plane(self, job: Job) -> Job:
+        """With the API server down, no rerun could finish what a crash had left."""
         brains = {name_of(node) for node in self.nodes if is_control_plane(node)}
-        for job in jobs:
-            # With the API server down, no rerun could finish what a crash had left.
-            if brains and len(brains & set(job.nodes)) * 2 >= len(brains):
-                stopped = listed(sorted(brains & set(job.nodes)), "and")
-                raise vsphere.RefusedError(
-                    [f"A reboot would stop the control plane. Move {stopped} to another host."]
-                )
-        return jobs
+        stopped = sorted(brains.intersection(job.nodes))
+        if not stopped or len(stopped) * 2 < len(brains):
+            return job
+        if job.enabling and not self._reboot_is_certain(job.enabling):
+            return Job((replace(job.enabling, may_reboot=False),), (), ())
+        fix = f"Move {listed(stopped, 'and')} to another host."
+        raise vsphere.RefusedError([f"A reboot would stop the control plane. {fix}"])
 
     def _unusable(self) -> Iterator[str]:
         outages = [host.outage for host in self.inventory.hosts.values() if host.outage]

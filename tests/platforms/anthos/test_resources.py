@@ -7,7 +7,7 @@ import itertools
 import pytest
 
 import vsphere
-from gpustack.kube import Kube
+from gpustack.kube import Kube, drain
 from gpustack.platforms.anthos import rollout
 from gpustack.platforms.anthos.gkectl_pool import GkectlPool
 from gpustack.platforms.anthos.passthrough import Passthrough
@@ -195,6 +195,20 @@ def test_nodes_that_a_reboot_stops_are_drained_first(site, monkeypatch):
     site.attach([*ALLOW, "stop-other-vms"])
     assert (seen, other.on) == ([other.name], True)
     site.assert_attached()
+    site.vcenter.move_vm(other, home)
+
+
+def test_no_other_node_is_drained_for_a_host_that_needs_no_reboot(site, monkeypatch):
+    other = site.anthos.vms("default-pool")[0]
+    home, boots = other.host, other.boots
+    monkeypatch.setattr(site.anthos.cluster, "drs", None)
+    monkeypatch.setattr(site.host, "needs_reboot", False)
+    site.vcenter.move_vm(other, site.host)
+    cordon, cordoned = drain.cordon, []
+    monkeypatch.setattr(drain, "cordon", lambda *given: (cordoned.append(given[1]), cordon(*given)))
+    site.attach([*ALLOW, "stop-other-vms"])
+    assert sorted(cordoned) == sorted(vm.name for vm in site.vms)
+    assert (other.boots, site.host.reboots) == (boots, 0)
     site.vcenter.move_vm(other, home)
 
 
