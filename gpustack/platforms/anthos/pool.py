@@ -98,7 +98,7 @@ class AnthosPool(Component, PoolParts):
                 provider=google_provider(self, name, cluster.project), delete_before_replace=True
             ),
         )
-        return pool, pool.update_time
+        return pool, pool.etag
 
 
 def _template(key: str, spec: AnthosPoolSpec) -> str:

@@ -212,6 +212,25 @@ def test_no_other_node_is_drained_for_a_host_that_needs_no_reboot(site, monkeypa
     site.vcenter.move_vm(other, home)
 
 
+def test_a_repair_waits_for_gpus_only_where_software_offers_them(site, monkeypatch):
+    monkeypatch.setattr(rollout, "_DRIVER_TIMEOUT", 0.2)
+
+    def repair():
+        site.detach()
+        RESOURCE.update(site.context(), site.owner, {"complete": True}, INPUTS, INPUTS)
+
+    repair()
+    volume = {"name": "sockets", "hostPath": {"path": "/var/lib/kubelet/device-plugins"}}
+    spec = gpu_pods(1, {}, volumes=[volume], nodeSelector={"no": "node"})["spec"]
+    del spec["replicas"]
+    daemons = "/apis/apps/v1/namespaces/default/daemonsets"
+    site.kube.create(daemons, {"metadata": {"name": "plugin"}, "spec": spec})
+    with pytest.raises(ProviderError, match="to advertise its GPUs again"):
+        repair()
+    site.assert_attached()
+    site.kube.delete(f"{daemons}/plugin")
+
+
 CHANGES = "_Task|ShutdownGuest|UpdatePassthruConfig"
 
 
