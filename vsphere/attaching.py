@@ -218,7 +218,7 @@ def _steps(
             consent=Consent.EDIT_AFFINITY_RULES,
             rule=(inventory.hosts[vm.host].cluster, rule.key),
         )
-    if change and not new:
+    if (change and not new) or (vm.attachment and vm.attachment.stopping):
         yield step(Action.STOP, f"Shut down VM {vm.name}.", disruptive=True)
         if vm.host != host.id:
             yield step(Action.MOVE, f"Move VM {vm.name} to host {host.name}.")

@@ -13,7 +13,7 @@ from xml.parsers.expat import ExpatError
 import tenacity
 
 from . import tls
-from .errors import FaultError, UntrustedError, VsphereError
+from .errors import FaultError, NotFoundError, UntrustedError, VsphereError
 from .request import Timeouts
 from .sdk import SmartStubAdapter, vim, vmodl
 
@@ -93,6 +93,8 @@ class VCenter:
             raise FaultError(
                 f"{self.name} refused the login of {self.user}. Check the user and the password."
             ) from fault
+        except vmodl.fault.ManagedObjectNotFound as fault:
+            raise NotFoundError(_describe(fault)) from fault
         except vmodl.MethodFault as fault:
             raise FaultError(_describe(fault), transient=isinstance(fault, _TRANSIENT)) from fault
         except _NO_ANSWER as error:

@@ -9,8 +9,8 @@ from .attaching import clone_folder
 from .errors import VsphereError
 from .records import MARK_KEY, VM_KEY, Attachment
 from .request import Clone
-from .run import Run, options
-from .sdk import vim, vmodl
+from .run import GONE, Run, options
+from .sdk import vim
 from .steps import Step
 
 
@@ -40,7 +40,11 @@ def clone(run: Run, step: Step) -> None:
         template=False,
     )
     folder = vcenter.ref(vim.Folder, clone_folder(now, wanted))
-    run.clones[wanted.name] = run.finish(template.CloneVM_Task(folder, wanted.name, spec))._moId
+    notice = f"VM {wanted.name} may have been made, and be powered off."
+    run.at_risk[wanted.name] = notice
+    made = run.finish(template.CloneVM_Task(folder, wanted.name, spec))._moId
+    run.clones[wanted.name] = made
+    run.at_risk[made] = run.at_risk.pop(wanted.name)
 
 
 def delete(run: Run, step: Step) -> None:
@@ -53,7 +57,7 @@ def delete(run: Run, step: Step) -> None:
             run.finish(run.vm_ref(vm.id).PowerOffVM_Task())
         run.finish(run.vm_ref(vm.id).Destroy_Task())
         run.at_risk.pop(vm.id, None)
-    except vmodl.fault.ManagedObjectNotFound:
+    except GONE:
         return
 
 

@@ -10,7 +10,7 @@ from .errors import DeadlineError, VsphereError
 from .model import Host
 from .records import HOST_FIELD, Outage
 from .request import Consent
-from .run import Run
+from .run import GONE, Run
 from .sdk import vim, vmodl
 from .steps import Step
 
@@ -101,13 +101,13 @@ def restore(run: Run, step: Step, *, patient: bool = True) -> None:
     run.at_risk.pop(host.id, None)
     if patient and outage.stopping:
         # Or it would look as if it ran, and go off once the record is gone.
-        with contextlib.suppress(DeadlineError, vmodl.fault.ManagedObjectNotFound):
+        with contextlib.suppress(DeadlineError, *GONE):
             run.shut_down(outage.stopping)
     failure = None
     for id in outage.stopped:
         try:
             run.power_on(id)
-        except vmodl.fault.ManagedObjectNotFound:
+        except GONE:
             continue
         except vmodl.MethodFault as fault:  # One that cannot start must not keep the others off.
             failure = fault

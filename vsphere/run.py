@@ -7,14 +7,17 @@ from typing import Any, TypeVar
 
 from . import collector, inventory
 from .client import VCenter
-from .errors import CancelledError, DeadlineError, VsphereError
+from .errors import CancelledError, DeadlineError, NotFoundError, VsphereError
 from .model import Vm
 from .records import VM_KEY, Attachment
 from .request import Clone
-from .sdk import vim
+from .sdk import vim, vmodl
 from .steps import Step
 
 T = TypeVar("T")
+
+GONE = (NotFoundError, vmodl.fault.ManagedObjectNotFound)
+"""How a deleted object shows: inside a wait, and outside one."""
 
 _REPORT_EVERY = 30
 

@@ -87,6 +87,7 @@ def attach(run: Run, step: Step) -> None:
                 reservation_mib=vm.reservation_mib,
                 settings={key: vm.settings.get(key, "") for key in (USE_MMIO, MMIO_SIZE)},
             )
+        record = replace(record, stopping=False)
         kept = [d for d in vm.attached if not request.dynamic and d.identity in record.cards]
         new = [address for address in record.cards if address not in {d.address for d in kept}]
         if request.dynamic:
@@ -125,7 +126,7 @@ def detach(run: Run, step: Step) -> None:
         return
     changes = {"deviceChange": _removals(run, vm, vm.attached)}
     was_reserved = record.memory_locked or record.reservation_mib >= vm.memory_mib
-    after = replace(record, cards=(), slots=(), foreign=None, settings=None)
+    after = replace(record, cards=(), slots=(), foreign=None, settings=None, stopping=False)
     if vm.foreign and not was_reserved:
         # Someone has since added a device, which cannot start without these settings.
         run.write(vm, after, None, **changes)

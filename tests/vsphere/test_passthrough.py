@@ -99,6 +99,31 @@ def test_a_lone_host_gets_its_guests_back(world, vcenter):
     assert world.count("PowerOffVM_Task") == 0
 
 
+def test_a_reboot_that_did_not_help_is_not_repeated(world, vcenter):
+    host = world.host("esxi-1")
+
+    def lose_the_setting():
+        for card in host.gpus:
+            card.enabled = False
+
+    world.faults_after.inject(lose_the_setting, "RebootHost")
+    for error in (vsphere.StepError, vsphere.RefusedError):
+        with pytest.raises(error, match="was rebooted, yet passthrough"):
+            attach(vcenter)
+    assert (host.reboots, host.in_maintenance, world.vm("node-1").on) == (1, False, True)
+
+
+def test_a_reboot_that_was_not_foreseen_still_needs_consent():
+    with lab.estate(needs_reboot=False) as world, lab.login(world) as vcenter:
+        host = world.host("esxi-1")
+        plan = vsphere.plan_attach(vcenter, request(vms=["node-1"], allow=[]))
+        host.needs_reboot = True
+        before = world.snapshot()
+        with pytest.raises(vsphere.StepError, match="Add reboot-hosts"):
+            vsphere.apply(vcenter, plan.steps)
+        assert world.snapshot() == before
+
+
 def test_a_guest_that_will_not_stop_is_not_forced(world):
     world.vm("node-1").obeys_shutdown = False
     with lab.login(world, timeouts=dataclasses.replace(lab.QUICK, shutdown=0)) as vcenter:

@@ -116,6 +116,16 @@ def test_the_worst_moments(mishap, match, nth):
     assert life(mishap, match, nth)
 
 
+def test_a_change_of_mind_while_the_guest_is_going_down(world, vcenter):
+    lab.attach(vcenter)
+    world.shutdown_calls = 30
+    assert suffer(world, lab.detach, KILL, "ShutdownGuest", 1)
+    lab.attach(vcenter)
+    for _ in range(30):
+        world.advance()
+    assert len(world.vm("node-2").cards) == 1
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("match", [WRITES, ""], ids=["writes", "calls"])
 @pytest.mark.parametrize(
