@@ -70,8 +70,8 @@ def _pool(planned: PoolPlan, blocks: bool) -> Iterator[Text]:
     summary = f"{nodes} x {pool.gpus_per_node} {printable(pool.gpu.name)}, {_sharing(planned)}"
     yield Text.assemble("  ", (printable(pool.name), "bold"), f"  {summary}")
     full, empty = "█░" if blocks else "#."
-    for resource, capacity in offer.capacity.items():
-        granted = planned.granted.get(resource, 0)
+    for resource in offer.binding:
+        granted, capacity = planned.granted.get(resource, 0), offer.capacity[resource]
         filled = min(_BAR, -(-_BAR * granted // capacity)) if capacity else _BAR * bool(granted)
         percent = f" ({round(100 * granted / capacity)}%)" if capacity else ""
         yield Text.assemble(
@@ -116,5 +116,7 @@ def _tenants(plan: Plan, everyone: bool) -> Iterator[Text]:
 
 
 def _grant(offer: Offer, amounts: Mapping[str, int]) -> tuple[str, str]:
-    words = ", ".join(offer.in_words(resource, amount) for resource, amount in amounts.items())
+    words = ", ".join(
+        offer.in_words(name, n) for name, n in amounts.items() if name in offer.binding
+    )
     return words, f"= {counted(float(offer.cards(amounts)), 'card')}"

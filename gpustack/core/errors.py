@@ -13,6 +13,10 @@ class UsageError(GpustackError):
     """A command was called wrongly."""
 
 
+class RequestError(GpustackError):
+    """A pod with this request could never run. The message gives the nearest that could."""
+
+
 class SpecError(GpustackError):
     """A spec cannot be deployed. `findings` holds every reason."""
 

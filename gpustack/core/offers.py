@@ -8,6 +8,7 @@ from fractions import Fraction
 from pydantic.alias_generators import to_camel
 
 from . import codes
+from .errors import RequestError
 from .findings import Finding
 from .nodes import Pool
 from .tenants import Grant
@@ -24,6 +25,8 @@ class Offer(ABC):
     per_node: Mapping[str, int]
     host_ipc: bool = False
     """Whether pods must share the host's IPC namespace."""
+    scheduler: str | None = None
+    """The scheduler that pods must name."""
 
     @property
     def capacity(self) -> dict[str, int]:
@@ -35,6 +38,16 @@ class Offer(ABC):
         """The part of `per_node` that shows in a node's allocatable resources."""
         return self.per_node
 
+    @property
+    def binding(self) -> tuple[str, ...]:
+        """The resources in which a grant is measured."""
+        return tuple(self.per_node)
+
+    @property
+    def requestable(self) -> tuple[str, ...]:
+        """Every resource that a pod on the pool may name."""
+        return tuple(self.per_node)
+
     @abstractmethod
     def check(self, grant: Grant) -> Iterator[Finding]:
         """Why the grant does not suit this pool."""
@@ -44,12 +57,27 @@ class Offer(ABC):
         """A grant that passed `check`, in the pool's resources."""
 
     @abstractmethod
+    def request(self, ask: Grant) -> dict[str, int]:
+        """One container's limits. Raises RequestError where no node could give them."""
+
+    def charge(self, request: Mapping[str, int]) -> dict[str, int]:
+        """How much of a grant a container with these limits takes."""
+        return dict(request)
+
+    @abstractmethod
     def cards(self, amounts: Mapping[str, int]) -> Fraction:
         """How many cards the amounts come to."""
 
     @abstractmethod
     def in_words(self, resource: str, amount: int) -> str:
         """An amount as a person would say it."""
+
+    def _refuse_keys(self, ask: Grant, *allowed: str, example: str) -> None:
+        if any(self._check_keys(ask, *allowed, example=example)):
+            raise RequestError(
+                f"the {self.pool.sharing.mode} pool {self.pool.name} is asked for in "
+                f"{listed(allowed, 'and')}, as in {example}"
+            )
 
     def _check_keys(self, grant: Grant, *allowed: str, example: str) -> Iterator[Finding]:
         """The first of the allowed keys is required."""
@@ -93,6 +121,23 @@ class ShareOffer(Offer):
         if self.profiles and grant.mig is not None:
             return {self.profiles[profile]: count for profile, count in grant.mig.items()}
         return dict.fromkeys(self.per_node, grant.shares or 0)
+
+    def request(self, ask: Grant) -> dict[str, int]:
+        if self.profiles is None or (len(self.profiles) == 1 and ask.mig is None):
+            self._refuse_keys(ask, "shares", example="shares 1")
+        elif not ask.mig or any(self.check(ask)):
+            raise RequestError(
+                f"{self.pool.name} has the MIG profiles {listed(self.profiles, 'and')}"
+            )
+        limits = self.amounts(ask)
+        for resource, count in limits.items():
+            most = 1 if self.one_per_container else self.per_node[resource]
+            if not 1 <= count <= most:
+                raise RequestError(
+                    f"a container on {self.pool.name} cannot have {self.in_words(resource, count)}; "
+                    f"the nearest is {self.in_words(resource, min(max(count, 1), most))}"
+                )
+        return limits
 
     def cards(self, amounts: Mapping[str, int]) -> Fraction:
         # In a layout, an instance weighs as much as its compute slices: the 3 of 3g.20gb.

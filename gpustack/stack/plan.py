@@ -4,11 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..core.errors import RequestError
 from ..core.findings import Finding, has_errors
 from ..core.nodes import NodeNeeds, Pool
 from ..core.offers import Offer
+from ..core.tenants import Grant
+from ..core.text import shown, suggest
 from ..software.base import Artifact, Software
 from ..tenancy.plan import Offers, TenantPlan
+from ..tenancy.pod_settings import PodSettings, pod_settings
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,16 @@ class Plan:
 
     def offers(self) -> Offers:
         return Offers(pool.offer for pool in self.pools.values())
+
+    def pod_settings(
+        self, tenant: str, pool: str | None = None, request: Grant | None = None
+    ) -> PodSettings:
+        """What the tenant's pod must say. Raises RequestError for one that could never run."""
+        if tenant not in self.tenants:
+            raise RequestError(
+                f"there is no tenant {shown(tenant)}; {suggest(tenant, self.tenants)}"
+            )
+        return pod_settings(self.tenants[tenant], self.offers(), pool, request)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -34,6 +34,15 @@ class Offers:
         """A resource that a quota does not name is unlimited, so each quota names them all."""
         return dict.fromkeys(sorted({NVIDIA_GPU, *self.by_resource}), 0)
 
+    @cached_property
+    def counted_by_scheduler(self) -> list[str]:
+        offers = self.by_pool.values()
+        return sorted({name for each in offers for name in each.per_node.keys() - each.advertised})
+
+    def is_contested(self, pool: str) -> bool:
+        """Whether another pool offers one of its resources, so that a pod must select it."""
+        return any(len(self.by_resource[name]) > 1 for name in self.by_pool[pool].per_node)
+
     def competing(self, pools: Iterable[str]) -> list[str]:
         """Those of the pools that offer a resource which another of them offers too."""
         offered = {name: set(self.by_pool[name].per_node) for name in pools if name in self.by_pool}
@@ -62,6 +71,8 @@ class TenantPlan:
             for resource, amount in amounts.items():
                 totals[resource] += amount
         hard: dict[str, str | float] = {f"requests.{name}": n for name, n in totals.items()}
+        # Kubernetes ignores these. A scheduler that counts for itself reads its limits from them.
+        hard |= {f"limits.{name}": totals[name] for name in offers.counted_by_scheduler}
         for name, cap in (("cpu", self.spec.cpu), ("memory", self.spec.memory)):
             if cap is not None:
                 hard[f"requests.{name}"] = cap

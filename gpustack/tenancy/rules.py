@@ -178,7 +178,7 @@ def check_commitment(offer: Offer, granted: Mapping[str, int]) -> Iterator[Findi
     over = [
         f"{offer.in_words(resource, granted[resource])} of {offer.in_words(resource, most)}"
         for resource, most in offer.capacity.items()
-        if granted.get(resource, 0) > most
+        if resource in offer.binding and granted.get(resource, 0) > most
     ]
     if over:
         yield OVERCOMMITTED.at(

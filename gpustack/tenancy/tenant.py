@@ -7,11 +7,13 @@ from pulumi_kubernetes.core import v1 as core
 from pulumi_kubernetes.rbac import v1 as rbac
 
 from ..component import Component, refuse_errors
+from ..core.errors import RequestError
 from ..core.findings import under
 from ..core.offers import Offer
-from ..core.tenants import TenantSpec
+from ..core.tenants import Grant, TenantSpec
 from ..core.text import fold
 from .plan import TENANT_LABEL, Offers, container_defaults, plan_tenant
+from .pod_settings import PodSettings, pod_settings
 from .rules import check_tenant
 
 _OBJECT_NAME = "gpustack"
@@ -46,6 +48,7 @@ class Tenant(Component):
         refuse_errors(under(("tenants", tenant_name), findings))
         super().__init__("Tenant", name, opts)
         self._plan = plan = plan_tenant(tenant_name, spec, offers)
+        self._offers = offers
         protect = spec.protect is not False
 
         namespace = self._namespace(name, protect)
@@ -62,6 +65,13 @@ class Tenant(Component):
         ready = pulumi.Output.all(*(resource.urn for resource in limits))
         self.namespace = ready.apply(lambda _: plan.namespace)
         self.register_outputs({"namespace": plan.namespace})
+
+    def pod_settings(self, pool: str | None = None, request: Grant | None = None) -> PodSettings:
+        """What this tenant's pod must say. By default, for the least on its default pool."""
+        try:
+            return pod_settings(self._plan, self._offers, pool, request)
+        except RequestError as error:
+            raise pulumi.RunError(str(error)) from None
 
     def _namespace(self, name: str, protect: bool) -> pulumi.Resource:
         plan = self._plan

@@ -1,0 +1,89 @@
+"""What a tenant's pod must say to run on a pool."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.errors import RequestError
+from ..core.fractions import CARD, FractionOffer
+from ..core.maps import present
+from ..core.offers import Offer, ShareOffer
+from ..core.tenants import Grant
+from ..core.text import listed, shown, suggest
+from .plan import Offers, TenantPlan
+
+
+@dataclass(frozen=True)
+class PodSettings:
+    """In Kubernetes' own keys, so that both parts can go into a manifest as they are."""
+
+    pod: dict[str, Any]
+    """For the pod's `spec`."""
+    resources: dict[str, dict[str, str]]
+    """For the container that uses the GPU."""
+
+    def spec(self, container: dict[str, Any]) -> dict[str, Any]:
+        """The spec of a pod with this one container, whose other limits stay."""
+        own = container.get("resources", {})
+        limits = {**own.get("limits", {}), **self.resources["limits"]}
+        return {**self.pod, "containers": [{**container, "resources": {**own, "limits": limits}}]}
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.pod, "resources": self.resources}
+
+
+def pod_settings(
+    tenant: TenantPlan, offers: Offers, pool: str | None = None, request: Grant | None = None
+) -> PodSettings:
+    """Raises RequestError, with the nearest that is possible, for a pod that could never run.
+
+    By default, the pool is the tenant's default or only one, and the request the least there is.
+    """
+    pool = pool or tenant.spec.default_pool or _only_pool(tenant)
+    if pool not in tenant.grants:
+        fix = suggest(pool, tenant.grants) if tenant.grants else "it has none"
+        raise RequestError(f"{tenant.name} has no grant for the pool {shown(pool)}; {fix}")
+    offer, granted = offers.by_pool[pool], tenant.grants[pool]
+    limits = offer.request(request or _least(offer, tenant.spec.pools[pool]))
+    for resource, amount in offer.charge(limits).items():
+        if amount > (most := granted.get(resource, 0)):
+            raise RequestError(
+                f"{offer.in_words(resource, amount)} is more than {tenant.name} is granted on "
+                f"{pool}; the nearest is {offer.in_words(resource, most)}"
+            )
+    if isinstance(offer, FractionOffer) and not offer.card_count and not offer.covers(granted):
+        limits |= offer.charge(limits)
+
+    settings = present(
+        nodeSelector=offer.pool.selector if offers.is_contested(pool) else None,
+        tolerations=[taint.toleration() for taint in offer.pool.facts.taints] or None,
+        schedulerName=offer.scheduler,
+        hostIPC=offer.host_ipc or None,
+    )
+    return PodSettings(settings, {"limits": {name: str(n) for name, n in limits.items()}})
+
+
+def settings_by_pool(tenant: TenantPlan, offers: Offers) -> dict[str, dict[str, Any]]:
+    """For the least request on each pool in which the tenant can run a pod."""
+    return {
+        pool: pod_settings(tenant, offers, pool).to_json()
+        for pool, granted in tenant.grants.items()
+        if offers.by_pool[pool].cards(granted)
+    }
+
+
+def _only_pool(tenant: TenantPlan) -> str:
+    if len(tenant.grants) != 1:
+        fix = f"name {listed(tenant.grants)}" if tenant.grants else "give it a grant"
+        raise RequestError(f"{tenant.name} holds {len(tenant.grants)} pools; {fix}")
+    return next(iter(tenant.grants))
+
+
+def _least(offer: Offer, grant: Grant) -> Grant:
+    if isinstance(offer, FractionOffer):
+        percent = min(max(offer.step, 10), grant.gpu_percent or offer.step)
+        granted = offer.amounts(grant)[offer.memory]
+        memory = max(min(percent * offer.card_memory // CARD, granted), 1) * offer.unit_mib
+        return Grant(gpu_percent=percent, gpu_memory=f"{memory}Mi")
+    if isinstance(offer, ShareOffer) and grant.mig:
+        return Grant(mig={max(grant.mig, key=lambda name: bool((grant.mig or {})[name])): 1})
+    return Grant(shares=1)
