@@ -1,4 +1,5 @@
 from .core.errors import GpustackError as GpustackError
+from .core.errors import RequestError as RequestError
 from .core.errors import SpecError as SpecError
 from .core.findings import Finding as Finding
 from .core.gpus import CustomGpu as CustomGpu
@@ -7,9 +8,12 @@ from .core.pools import Disk as Disk
 from .core.pools import NodeRange as NodeRange
 from .core.pools import Taint as Taint
 from .core.sharing import Exclusive as Exclusive
+from .core.sharing import Hami as Hami
 from .core.sharing import Mig as Mig
 from .core.sharing import Mps as Mps
+from .core.sharing import Qgpu as Qgpu
 from .core.sharing import TimeSlicing as TimeSlicing
+from .core.sharing import Vcuda as Vcuda
 from .core.tenants import Access as Access
 from .core.tenants import ContainerDefaults as ContainerDefaults
 from .core.tenants import ContainerLimits as ContainerLimits
@@ -54,4 +58,5 @@ from .stack.program import from_config as from_config
 from .stack.program import run as run
 from .stack.report import load as load
 from .stack.spec import StackSpec as StackSpec
+from .tenancy.pod_settings import PodSettings as PodSettings
 from .tenancy.tenant import Tenant as Tenant

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import dataclasses
+import tempfile
 
 import pulumi
 from pulumi.runtime import rpc
@@ -10,6 +11,7 @@ from pulumi.runtime.mocks import MockMonitor
 from pulumi.runtime.stack import wait_for_rpcs
 
 import gpustack
+from gpustack.kube import Kubeconfig
 
 _OUTPUTS = {
     "gcp:container/cluster:Cluster": {
@@ -83,7 +85,14 @@ def run(program, config=None):
 
 
 def registered(sections, config=None):
-    return run(lambda: gpustack.GpuCluster("gpustack", gpustack.StackSpec(**sections)), config)
+    with tempfile.NamedTemporaryFile("w") as file:
+        cluster = sections["cluster"]
+        if cluster.get("kubeconfig", "").startswith("~"):
+            server = {"server": "https://127.0.0.1:1"}
+            file.write(Kubeconfig(cluster.get("context", "test"), server, {}).text())
+            file.flush()
+            sections = {**sections, "cluster": {**cluster, "kubeconfig": file.name}}
+        return run(lambda: gpustack.GpuCluster("gpustack", gpustack.StackSpec(**sections)), config)
 
 
 def one(resources, kind, name=None):

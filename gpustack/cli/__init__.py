@@ -6,6 +6,7 @@ import typer
 
 from ..core.errors import UsageError
 from .plan import plan
+from .pod import pod
 from .rehearse import rehearse
 
 app = typer.Typer(
@@ -17,6 +18,7 @@ app = typer.Typer(
 )
 app.command()(plan)
 app.command()(rehearse)
+app.command()(pod)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ import pulumi
 
 from ..component import RefusedSpecError, stack_config
 from ..core.errors import UsageError
+from ..tenancy.pod_settings import settings_by_pool
 from .files import Project, project_in
 from .gpu_cluster import GpuCluster
 from .report import Report, report_on_source
@@ -15,11 +16,13 @@ from .spec import StackSpec
 
 
 def run() -> GpuCluster:
-    """Builds what the stack's config describes, and exports `plan`, and `kubeconfig` or `vms`."""
+    """Builds the stack. Exports `plan`, `podSettings`, and `kubeconfig` or `vms`."""
     cluster = GpuCluster("gpustack", from_config())
     for name, value in cluster.cluster.exports().items():
         pulumi.export(name, value)
     pulumi.export("plan", {"name": pulumi.get_stack(), **cluster.plan.to_json()})
+    offers, tenants = cluster.plan.offers(), cluster.plan.tenants.values()
+    pulumi.export("podSettings", {each.name: settings_by_pool(each, offers) for each in tenants})
     return cluster
 
 
