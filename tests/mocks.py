@@ -78,7 +78,11 @@ def run(program, config=None):
             program()
             await wait_for_rpcs()
         finally:
-            pulumi.runtime.settings.set_root_resource(None)
+            # What a failed program left waiting belongs to a loop that is about to close.
+            settings = pulumi.runtime.settings
+            settings.set_root_resource(None)
+            settings.SETTINGS.rpc_manager.clear()
+            settings.SETTINGS.outputs.clear()
         return [each for each in monitor.seen if each.type != "pulumi:pulumi:Stack"]
 
     return contextvars.Context().run(asyncio.run, main())

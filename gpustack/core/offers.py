@@ -133,9 +133,10 @@ class ShareOffer(Offer):
         for resource, count in limits.items():
             most = 1 if self.one_per_container else self.per_node[resource]
             if not 1 <= count <= most:
+                asked, closest = self.in_words(resource, count), min(max(count, 1), most)
                 raise RequestError(
-                    f"a container on {self.pool.name} cannot have {self.in_words(resource, count)}; "
-                    f"the nearest is {self.in_words(resource, min(max(count, 1), most))}"
+                    f"a container on {self.pool.name} cannot have {asked}; "
+                    f"the nearest is {self.in_words(resource, closest)}"
                 )
         return limits
 

@@ -1,6 +1,5 @@
 """The component that builds a whole stack."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import pulumi
@@ -40,10 +39,7 @@ class GpuCluster(Component):
         )
         self.kubeconfig, self.provider = self.cluster.kubeconfig, self.cluster.provider
 
-        gpus_ready: pulumi.Output[Sequence[pulumi.Resource]]
-        announce: Callable[[pulumi.Output[Sequence[pulumi.Resource]]], None]
-        gpus_ready, announce = pulumi.deferred_output()
-        self.tenants = self._add_tenants(name, spec, gpus_ready)
+        self.tenants = self._add_tenants(name, spec)
         quotas = [tenant.quota for tenant in self.tenants.values()]
         self.pools = {
             key: self.cluster.add_pool(
@@ -61,15 +57,14 @@ class GpuCluster(Component):
             self.software[key] = each.software.deploy(
                 f"{name}-{key}", each.pools, spec.software, self._inside(depends_on=before)
             )
-        announce(pulumi.Output.from_input([*self.pools.values(), *self.software.values()]))
+        for tenant in self.tenants.values():
+            tenant.grant_access(after=[*self.pools.values(), *self.software.values()])
         self.register_outputs({"kubeconfig": self.kubeconfig})
 
     def _inside(self, **options: Any) -> pulumi.ResourceOptions:
         return self.child(providers={"kubernetes": self.provider}, **options)
 
-    def _add_tenants(
-        self, name: str, spec: StackSpec, gpus_ready: pulumi.Output[Sequence[pulumi.Resource]]
-    ) -> dict[str, Tenant]:
+    def _add_tenants(self, name: str, spec: StackSpec) -> dict[str, Tenant]:
         offers = self.plan.offers()
         inherited = {"protect": spec.cluster.protect}
         return {
@@ -78,7 +73,7 @@ class GpuCluster(Component):
                 tenant.model_copy(update=inherited) if tenant.protect is None else tenant,
                 offers=offers,
                 tenant_name=key,
-                access_after=gpus_ready,
+                hold_access=True,
                 opts=self._inside(),
             )
             for key, tenant in spec.tenants.items()

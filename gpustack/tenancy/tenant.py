@@ -24,8 +24,8 @@ class Tenant(Component):
     """A namespace, the quota on it, and who may use it.
 
     `offers` must hold every GPU pool of the cluster, granted or not: a resource that the quota
-    does not name is unlimited. Nobody gets access before the quota holds and `access_after`
-    is ready. `tenant_name` is by default `name`.
+    does not name is unlimited. Nobody gets access before the quota holds; with `hold_access`,
+    not before you call `grant_access`. `tenant_name` is by default `name`.
     """
 
     namespace: pulumi.Output[str]
@@ -39,7 +39,7 @@ class Tenant(Component):
         *,
         offers: Iterable[Offer] | Offers,
         tenant_name: str | None = None,
-        access_after: pulumi.Input[Sequence[pulumi.Resource]] | None = None,
+        hold_access: bool = False,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         tenant_name = tenant_name or name
@@ -60,7 +60,9 @@ class Tenant(Component):
             opts=self.child(protect=protect, depends_on=namespace),
         )
         limits: list[pulumi.Resource] = [self.quota, *self._limit_range(name, namespace)]
-        self._grant_access(name, limits, access_after)
+        self._logical_name, self._limits = name, limits
+        if not hold_access:
+            self.grant_access()
 
         ready = pulumi.Output.all(*(resource.urn for resource in limits))
         self.namespace = ready.apply(lambda _: plan.namespace)
@@ -110,23 +112,18 @@ class Tenant(Component):
         )
         return [limit_range]
 
-    def _grant_access(
-        self,
-        name: str,
-        limits: list[pulumi.Resource],
-        after: pulumi.Input[Sequence[pulumi.Resource]] | None,
-    ) -> None:
+    def grant_access(self, after: Sequence[pulumi.Resource] = ()) -> None:
+        """Binds the roles of `access`, once the given resources are ready."""
         for role, subjects in self._plan.spec.access or ():
             if not subjects:
                 continue
-            others = pulumi.Output.from_input(after or [])
             # A dot cannot be in a tenant's name, so `a.edit` is never another tenant's child.
             rbac.RoleBinding(
-                f"{name}.{role}",
+                f"{self._logical_name}.{role}",
                 metadata={"name": f"{_OBJECT_NAME}-{role}", "namespace": self._plan.namespace},
                 role_ref={"api_group": _RBAC, "kind": "ClusterRole", "name": role},
                 subjects=[_subject(text) for text in dict.fromkeys(subjects)],
-                opts=self.child(depends_on=others.apply(lambda found: [*limits, *found])),
+                opts=self.child(depends_on=[*self._limits, *after]),
             )
 
 
