@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from .kube import Kube, Object
 from .pod_status import condition
@@ -60,12 +60,18 @@ class Survey:
     """One look at one namespace."""
 
     def __init__(
-        self, kube: Kube, namespace: str, nodes: Collection[str], schedulers: Collection[str]
+        self,
+        kube: Kube,
+        namespace: str,
+        nodes: Collection[str],
+        schedulers: Collection[str],
+        scheduler_problems: Mapping[str, str],
     ) -> None:
         self._kube = kube
         self._namespace = namespace
         self._nodes = nodes
         self._schedulers = schedulers
+        self._scheduler_problems = scheduler_problems
 
     def outcome(self, live: Object) -> tuple[Workload, bool]:
         """A workload's counts, and whether every one of its pods is accounted for."""
@@ -111,6 +117,8 @@ class Survey:
             message: str = scheduled.get("message", "it cannot be scheduled")
             return re.split(r" (?:no new claims to deallocate|preemption:)", message)[0]
         if (scheduler := pod["spec"]["schedulerName"]) not in self._schedulers:
+            if problem := self._scheduler_problems.get(scheduler):
+                return f"the scheduler {scheduler} does not work: {problem}"
             return f"no scheduler named {scheduler} runs in this cluster"
         return None
 

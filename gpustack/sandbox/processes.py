@@ -74,11 +74,24 @@ class Processes:
             _reap(process)
 
     def start(
-        self, name: str, command: Command, *, cwd: Path, environment: Mapping[str, str]
+        self,
+        name: str,
+        command: Command,
+        *,
+        cwd: Path,
+        environment: Mapping[str, str],
+        vital: bool = True,
     ) -> None:
-        """Start a server, which is expected to run until it is stopped."""
+        """Start a server. If a `vital` one ends before it is stopped, `check` raises."""
         with self._log(name).open("wb") as log:
-            self._servers[name] = self._spawn(name, command, cwd, environment, log, log)
+            process = self._spawn(name, command, cwd, environment, log, log)
+        if vital:
+            self._servers[name] = process
+
+    def is_running(self, name: str) -> bool:
+        """Whether something runs under that name."""
+        running = list(self._running.items())
+        return any(known_as == name and process.poll() is None for process, known_as in running)
 
     def stop(self, name: str) -> None:
         """Kill what runs under that name, with its descendants. Any thread may call this."""
@@ -94,9 +107,13 @@ class Processes:
                 log = self.log_tail(name)
                 raise SandboxError(f"{name} ended with status {process.returncode}:\n{log}")
 
+    def log(self, name: str) -> str:
+        """All that a server printed."""
+        return self._log(name).read_text(errors="replace")
+
     def log_tail(self, name: str) -> str:
         """The last lines that a server printed."""
-        return _tail(self._log(name).read_text(errors="replace"))
+        return _tail(self.log(name))
 
     def run(
         self,

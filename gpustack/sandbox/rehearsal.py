@@ -270,6 +270,7 @@ class Rehearsal:
             control_plane.wait_until_ready(kube)
 
     def _install(self, kubernetes: Path, pulumi: programs.Pulumi) -> None:
+        self.world.programs = kubernetes
         self.world.add_executable("kubectl", [kubernetes / "kubectl"])
         self.world.add_plugin(
             "kubernetes",

@@ -121,10 +121,13 @@ class Workloads:
 
         def is_settled() -> bool:
             nonlocal changed
+            for catch_up in self._world.catch_ups:
+                catch_up()
             looked = time.monotonic()
             nodes = self._world.kubelet.machines
+            schedulers = set(self._world.schedulers), dict(self._world.scheduler_problems)
             surveys = {
-                namespace: Survey(self._kube, namespace, nodes, self._world.schedulers)
+                namespace: Survey(self._kube, namespace, nodes, *schedulers)
                 for namespace in {entry.workload.namespace for entry in entries}
             }
             unsettled.clear()

@@ -42,6 +42,12 @@ class World:
     """Unwound when the rehearsal ends, after the stack is destroyed."""
     schedulers: set[str] = dataclasses.field(default_factory=lambda: {"default-scheduler"})
     """The schedulers at work. A stand-in that starts another adds its name."""
+    scheduler_problems: dict[str, str] = dataclasses.field(default_factory=dict)
+    """Why a scheduler that was deployed is not at work, by its name."""
+    catch_ups: list[Callable[[], None]] = dataclasses.field(default_factory=list)
+    """Called before workloads are counted. Each returns once its stand-in is up to date."""
+    programs: Path = dataclasses.field(init=False)
+    """The folder with the programs of Kubernetes, on a platform that has it."""
     checks: list[Callable[[], None]] = dataclasses.field(default_factory=list)
     """A stand-in with a thread of its own adds a function that raises once that has failed."""
     operator_by_default: bool = True
