@@ -26,6 +26,9 @@ UNKNOWN_GPU = Code("unknown-gpu", "warning", "A GPU outside the catalogue is tak
 UNKNOWN_MACHINE = Code(
     "unknown-machine", "warning", "A machine type outside the catalogue is taken on trust."
 )
+NO_SYSTEM_NODES = Code(
+    "no-system-nodes", "warning", "No node is sure to be there for the cluster's own pods."
+)
 NO_EFFECT = Code("no-effect", "warning", "A setting does nothing where it stands.")
 
 

@@ -1,7 +1,7 @@
 """What the planner asks of a platform. Nothing here reaches a network or imports Pulumi."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ..core.cluster import ClusterSpec
@@ -9,6 +9,7 @@ from ..core.findings import Finding
 from ..core.nodes import Pool
 from ..core.offers import Offer
 from ..core.pools import PoolSpec
+from ..core.tenants import Grant
 
 if TYPE_CHECKING:
     import pulumi
@@ -47,6 +48,10 @@ class Platform(ABC, Generic[C, P]):
 
     def check_native(self, pool: Pool, spec: P) -> Iterator[Finding]:
         """Further rules for a pool that the platform shares itself."""
+        return iter(())
+
+    def check_grants(self, pool: Pool, grants: Sequence[Grant]) -> Iterator[Finding]:
+        """Rules between the grants that tenants hold in such a pool."""
         return iter(())
 
     def native_offer(self, pool: Pool) -> Offer:

@@ -1,7 +1,8 @@
 """The component that each platform's cluster extends."""
 
 from abc import ABC, abstractmethod
-from typing import Generic
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic
 
 import pulumi
 import pulumi_kubernetes as k8s
@@ -41,6 +42,16 @@ class Cluster(Component, ABC, Generic[P]):
         self, name: str, spec: P, *, pool_name: str, needs: NodeNeeds, opts: pulumi.ResourceOptions
     ) -> pulumi.Resource:
         """Registers a pool's component, whose nodes are labelled `gpustack/pool=<pool_name>`."""
+
+    def finish_pools(
+        self, name: str, software: Mapping[str, Any]
+    ) -> Sequence[pulumi.Resource] | None:
+        """Registers what the platform runs to share the cards of the pools added so far.
+
+        `software` is that section of the spec. Once the result is deployed, the nodes can be
+        expected to advertise their GPUs. None means that there is nothing to wait for.
+        """
+        return None
 
     def _reach(self, name: str, spec: ReachedClusterSpec, config: Kubeconfig) -> None:
         """Connects through the user's file, so that a later refresh has its renewed logins."""

@@ -1,17 +1,26 @@
 """What a user writes under `software`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field, model_validator
 
 from ..core.fields import DNS_NAME, Text, Word, matching
-from ..core.model import Model
+from ..core.model import Model, spelled
 from ..core.text import fold
 from .gpu_operator.spec import OperatorSpec
+from .hami.spec import HamiSpec
 from .mirror import Registry
 
-_PIECES = frozenset({"operator"})
+_PIECES = frozenset({"operator", "hami"})
+_Placement: TypeAlias = Literal["binpack", "spread"]
+
+
+class QgpuSpec(Model):
+    """TKE's qGPU add-on."""
+
+    placement: Annotated[_Placement, spelled(_Placement)] = "binpack"
+    """Whether pods fill one card before the next, or are spread over the cards."""
 
 
 class SoftwareSpec(Model):
@@ -26,6 +35,10 @@ class SoftwareSpec(Model):
     key `registry:dockerConfigJson` is set."""
     operator: OperatorSpec | None = None
     """NVIDIA's GPU Operator. Naming it chooses it over a platform's own device plugin."""
+    hami: HamiSpec | None = None
+    """HAMi, for the pools whose mode is `hami`."""
+    qgpu: QgpuSpec | None = None
+    """TKE's add-on, for pools with `mode: qgpu`."""
     accept: list[Word] = Field(default_factory=list)
     """Warning codes to silence for the software."""
 

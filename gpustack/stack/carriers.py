@@ -9,6 +9,7 @@ from ..core.findings import Finding, has_errors, under
 from ..core.nodes import NodeNeeds, Pool
 from ..core.offers import Offer
 from ..core.sharing import MODES
+from ..core.tenants import Grant
 from ..core.text import listed
 from ..platforms.base import Platform
 from ..software import all_software
@@ -35,9 +36,15 @@ def carry(draft: Draft, platform: Platform[Any, Any], pools: Mapping[str, Pool])
             refused = list(platform.check_native(pool, draft.pools[name].model))
             if not has_errors(refused):
                 offers[name] = platform.native_offer(pool)
+                refused += platform.check_grants(pool, _grants_in(name, draft))
         elif not (refused := list(_check_mode(pool, str(draft.platform)))):
             foreign.append(pool)
         result.findings += under(("pools", name), refused)
+
+    modes = {pool.sharing.mode for pool in pools.values()}
+    if settings.qgpu and "qgpu" not in modes and len(pools) == len(draft.pools):
+        unused = codes.NO_EFFECT.at("qgpu", message="no pool uses qgpu", fix="remove it")
+        result.findings += under(("software",), [unused])
 
     needs = dict.fromkeys(pools, NodeNeeds())
     for software in all_software():
@@ -73,6 +80,11 @@ def carry(draft: Draft, platform: Platform[Any, Any], pools: Mapping[str, Pool])
                 )
             )
     return result
+
+
+def _grants_in(pool: str, draft: Draft) -> list[Grant]:
+    tenants = (part.model for part in draft.tenants.values() if part.model)
+    return [tenant.pools[pool] for tenant in tenants if pool in tenant.pools]
 
 
 def _is_named(software: Software, settings: SoftwareSpec) -> bool:

@@ -11,9 +11,6 @@ from ...core.text import counted, listed, shown
 from . import flavors
 from .spec import GROUP_NAME, VksClusterSpec, VksGroup, VksPoolSpec
 
-NO_SYSTEM_NODES = Code(
-    "no-system-nodes", "warning", "No node is sure to be there for the cluster's own pods."
-)
 ACCOUNT_LIMIT = Code("account-limit", "warning", "More than an account's usual quota allows.")
 
 _ZONE_PREFIXES = {"HCM-3": "HCM03-", "HAN": "HAN01-"}
@@ -211,7 +208,7 @@ def _check_system_nodes(
     ]
     hosts += [cluster.system_pool] if cluster.system_pool else []
     if pools and not any(node_range(host.nodes).min for host in hosts):
-        yield NO_SYSTEM_NODES.at(
+        yield codes.NO_SYSTEM_NODES.at(
             "systemPool",
             message="every pool is tainted or can be empty, so DNS, the GPU software's "
             "controllers and its install Jobs may have no node to run on",

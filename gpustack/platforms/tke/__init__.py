@@ -1,0 +1,1 @@
+"""TKE, the Kubernetes service of Tencent Cloud, with its qGPU."""

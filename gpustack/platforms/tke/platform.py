@@ -1,0 +1,73 @@
+"""TKE, as the planner sees it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ...core.findings import Finding
+from ...core.nodes import NodeFacts, Pool
+from ...core.offers import NVIDIA_GPU, Offer, ShareOffer
+from ...core.pools import node_range
+from ...core.sharing import Qgpu
+from ...core.tenants import Grant
+from ..base import Platform
+from . import machines, qgpu, rules
+from .spec import TkeClusterSpec, TkePoolSpec
+
+if TYPE_CHECKING:
+    import pulumi
+
+    from .cluster import TkeCluster
+
+
+class Tke(Platform[TkeClusterSpec, TkePoolSpec]):
+    cluster_model = TkeClusterSpec
+    pool_model = TkePoolSpec
+
+    def check_cluster(
+        self, cluster: TkeClusterSpec, pools: Mapping[str, TkePoolSpec]
+    ) -> Iterator[Finding]:
+        return rules.check_cluster(cluster, pools)
+
+    def check_pool(
+        self, name: str, pool: TkePoolSpec, cluster: TkeClusterSpec | None
+    ) -> Iterator[Finding]:
+        return rules.check_pool(name, pool)
+
+    def describe(self, name: str, pool: TkePoolSpec, cluster: TkeClusterSpec | None) -> Pool | None:
+        if not (cards := machines.cards_of(pool)):
+            return None
+        return Pool(
+            name=name,
+            gpu=cards.gpu,
+            gpus_per_node=cards.per_node,
+            nodes=node_range(pool.nodes),
+            sharing=pool.sharing,
+            facts=NodeFacts(
+                kubernetes=cluster.kubernetes_version if cluster else None,
+                has_driver=True,
+                taints=tuple(pool.taints),
+                native_modes=frozenset({"exclusive", "qgpu"}),
+                takes_software=False,
+            ),
+        )
+
+    def check_native(self, pool: Pool, spec: TkePoolSpec) -> Iterator[Finding]:
+        return qgpu.check(pool, spec) if isinstance(pool.sharing, Qgpu) else iter(())
+
+    def check_grants(self, pool: Pool, grants: Sequence[Grant]) -> Iterator[Finding]:
+        return qgpu.check_room(pool, grants) if isinstance(pool.sharing, Qgpu) else iter(())
+
+    def native_offer(self, pool: Pool) -> Offer:
+        if isinstance(pool.sharing, Qgpu):
+            return qgpu.offer(pool)
+        return ShareOffer(pool=pool, per_node={NVIDIA_GPU: pool.gpus_per_node})
+
+    def deploy(
+        self, name: str, cluster: TkeClusterSpec, opts: "pulumi.ResourceOptions"
+    ) -> "TkeCluster":
+        from .cluster import TkeCluster
+
+        return TkeCluster(name, cluster, opts=opts)
+
+
+PLATFORM = Tke()
