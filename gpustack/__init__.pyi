@@ -50,7 +50,12 @@ from .platforms.vsphere.spec import VsphereClusterSpec as VsphereClusterSpec
 from .platforms.vsphere.spec import VspherePoolSpec as VspherePoolSpec
 from .software.gpu_operator.component import GpuOperator as GpuOperator
 from .software.gpu_operator.spec import OperatorSpec as OperatorSpec
+from .software.hami.component import HamiStack as HamiStack
+from .software.hami.spec import HamiSpec as HamiSpec
 from .software.spec import SoftwareSpec as SoftwareSpec
+from .software.vcuda.component import VcudaStack as VcudaStack
+from .software.vcuda.spec import VcudaImages as VcudaImages
+from .software.vcuda.spec import VcudaSpec as VcudaSpec
 from .stack.gpu_cluster import GpuCluster as GpuCluster
 from .stack.plan import Plan as Plan
 from .stack.planner import plan as plan

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from .base import Software
 
-_PACKAGES = ("gpu_operator",)
+_PACKAGES = ("gpu_operator", "vcuda", "hami")
 """In the order of installation. Each has a `software` module, which holds `SOFTWARE`."""
 
 

@@ -11,8 +11,9 @@ from ..core.text import fold
 from .gpu_operator.spec import OperatorSpec
 from .hami.spec import HamiSpec
 from .mirror import Registry
+from .vcuda.spec import VcudaSpec
 
-_PIECES = frozenset({"operator", "hami"})
+_PIECES = frozenset({"operator", "hami", "vcuda"})
 _Placement: TypeAlias = Literal["binpack", "spread"]
 
 
@@ -39,6 +40,8 @@ class SoftwareSpec(Model):
     """HAMi, for the pools whose mode is `hami`."""
     qgpu: QgpuSpec | None = None
     """TKE's add-on, for pools with `mode: qgpu`."""
+    vcuda: VcudaSpec | None = None
+    """gpu-manager and gpu-scheduler, for pools whose sharing is `vcuda`."""
     accept: list[Word] = Field(default_factory=list)
     """Warning codes to silence for the software."""
 

@@ -124,6 +124,7 @@ def pool_arguments(
             for taint in pool.taints
         ],
         service_account=service_account,
+        linux_node_config={"cgroup_mode": "CGROUP_MODE_V1"} if needs.cgroup_v1 else None,
         spot=pool.spot,
         flex_start=pool.flex_start or None,
         reservation_affinity=_reservation(pool.reservation, refuse=pool.spot or waits),

@@ -63,3 +63,9 @@ POOL_ARGUMENTS = Arguments(
         "node_config.reservation_affinity": "reservation",
     },
 )
+
+VCUDA_POOL_ARGUMENTS = Arguments(
+    POOL_ARGUMENTS.resource,
+    {**POOL_ARGUMENTS.derived, "node_config.linux_node_config.cgroup_mode": "sharing"},
+)
+"""Other pools may choose their cgroup mode."""

@@ -8,7 +8,7 @@ from ...core.nodes import NodeFacts, Pool
 from ...core.offers import NVIDIA_GPU, Offer
 from ...core.pools import Taint, node_range
 from ..base import Platform
-from . import cluster_rules, drivers, machines, pool_rules, sharing
+from . import cluster_rules, drivers, machines, pool_rules, runtime, sharing
 from .spec import GkeClusterSpec, GkePoolSpec
 
 if TYPE_CHECKING:
@@ -48,6 +48,8 @@ class Gke(Platform[GkeClusterSpec, GkePoolSpec]):
             facts=NodeFacts(
                 kubernetes=cluster.kubernetes_version if cluster else None,
                 os=pool.image,
+                containerd=runtime.containerd(cluster),
+                cgroup=runtime.cgroup(pool, cluster),
                 has_driver=False,
                 installer=drivers.installer(pool.image, pool.driver),
                 reboots_for_mig=True,

@@ -8,7 +8,7 @@ from ...core.offers import NVIDIA_GPU
 from ...core.pools import NodeRange, check_labels_and_taints, check_spread, in_domain
 from ...core.text import listed
 from . import machines
-from .derived import POOL_ARGUMENTS
+from .derived import POOL_ARGUMENTS, VCUDA_POOL_ARGUMENTS
 from .machine_rules import check_machine
 from .spec import GkePoolSpec, region_of
 
@@ -25,7 +25,8 @@ def check_pool(
     yield from check_machine(pool)
     yield from check_labels_and_taints(pool)
     yield from _check_reserved(pool)
-    yield from POOL_ARGUMENTS.check(pool.overrides)
+    arguments = VCUDA_POOL_ARGUMENTS if pool.sharing.mode == "vcuda" else POOL_ARGUMENTS
+    yield from arguments.check(pool.overrides)
     yield from check_zones(pool.zones or (), location)
     if pool.driver == "latest" and pool.image != "cos":
         yield codes.DRIVER.at(

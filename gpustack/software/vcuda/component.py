@@ -1,0 +1,185 @@
+"""The component of vcuda."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import pulumi
+from pulumi_kubernetes.apps import v1 as apps
+from pulumi_kubernetes.core import v1 as core
+from pulumi_kubernetes.rbac import v1 as rbac
+
+from ...component import Component, refuse_errors
+from ...core import codes
+from ...core.findings import Finding
+from ...core.nodes import NodeNeeds, Pool
+from ...core.offers import Offer
+from ..base import Installation
+from ..namespace import software_namespace
+from ..readiness import await_gpus
+from ..spec import SoftwareSpec
+from ..values import digest
+from .manager import MANAGER, MANAGER_RULES, manager_spec
+from .scheduler import BUILT_IN_ROLES, EXTENDER_RULES, scheduler_config, scheduler_spec
+from .setup import SCHEDULER, Setup
+from .software import SOFTWARE
+
+_RBAC = "rbac.authorization.k8s.io"
+
+
+class VcudaStack(Component):
+    """gpu-manager on each pool whose sharing is `vcuda`, and gpu-scheduler to place their pods.
+
+    Other pools are left alone. Nodes must carry `gpustack/pool` and meet `needs`. It is ready once
+    they advertise their fractions.
+    """
+
+    offers: dict[str, Offer]
+    """What tenants can be granted, for each pool that it shares."""
+    needs: dict[str, NodeNeeds]
+    """What each pool's nodes must have."""
+
+    def __init__(
+        self,
+        name: str,
+        pools: Sequence[Pool],
+        software: SoftwareSpec | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        software = software or SoftwareSpec()
+        planned = _plan(pools, software)
+        self.offers, self.needs = dict(planned.offers), _needs(pools, planned)
+        super().__init__("VcudaStack", name, opts)
+
+        self._setup = setup = Setup(_served(pools), software)
+        self._namespace = setup.spec.namespace
+        ready = software_namespace(self, name, self._namespace, setup.pools, software)
+        managers = {pool.name: manager_spec(pool, setup) for pool in setup.pools}
+        deployed = [
+            *self._managers(f"{name}-manager", managers, ready),
+            self._scheduler(f"{name}-scheduler", ready),
+        ]
+        await_gpus(
+            self,
+            name,
+            self.offers,
+            depends_on=deployed,
+            timeout=setup.spec.timeout,
+            revision=digest([self._namespace, managers]),
+        )
+        self.register_outputs({})
+
+    @staticmethod
+    def needs_for(
+        pools: Sequence[Pool], software: SoftwareSpec | None = None
+    ) -> dict[str, NodeNeeds]:
+        """`needs`, for pools that are yet to be made. Registers nothing."""
+        return _needs(pools, _plan(pools, software or SoftwareSpec()))
+
+    def _managers(
+        self, name: str, specs: dict[str, apps.DaemonSetSpecArgsDict], after: list[pulumi.Resource]
+    ) -> list[pulumi.Resource]:
+        account = self._account(name, MANAGER, MANAGER_RULES, after)
+        return [
+            apps.DaemonSet(
+                f"{name}-{pool}",
+                metadata={
+                    "name": f"{MANAGER}-{pool}",
+                    "namespace": self._namespace,
+                    # The wait for the GPUs covers it, and names the nodes that lag.
+                    "annotations": {"pulumi.com/skipAwait": "true"},
+                },
+                spec=spec,
+                opts=self.child(depends_on=[*after, *account], delete_before_replace=True),
+            )
+            for pool, spec in specs.items()
+        ]
+
+    def _scheduler(self, name: str, after: list[pulumi.Resource]) -> pulumi.Resource:
+        account = self._account(name, SCHEDULER, EXTENDER_RULES, after)
+        built_in = [
+            self._bind(f"{name}-{role}", SCHEDULER, f"system:{role}") for role in BUILT_IN_ROLES
+        ]
+        # Its health port authenticates callers as the API server does.
+        reader = rbac.RoleBinding(
+            name,
+            metadata={"namespace": "kube-system"},
+            role_ref={
+                "api_group": _RBAC,
+                "kind": "Role",
+                "name": "extension-apiserver-authentication-reader",
+            },
+            subjects=[self._subject(SCHEDULER)],
+            opts=self.child(),
+        )
+        config = core.ConfigMap(
+            name,
+            metadata={"name": SCHEDULER, "namespace": self._namespace},
+            data=scheduler_config(),
+            opts=self.child(depends_on=after),
+        )
+        return apps.Deployment(
+            name,
+            metadata={"name": SCHEDULER, "namespace": self._namespace},
+            spec=scheduler_spec(self._setup),
+            opts=self.child(
+                depends_on=[*after, *account, *built_in, reader, config], delete_before_replace=True
+            ),
+        )
+
+    def _account(
+        self,
+        name: str,
+        account: str,
+        rules: list[rbac.PolicyRuleArgsDict],
+        after: list[pulumi.Resource],
+    ) -> list[pulumi.Resource]:
+        created = core.ServiceAccount(
+            name,
+            metadata={"name": account, "namespace": self._namespace},
+            opts=self.child(depends_on=after),
+        )
+        role = rbac.ClusterRole(
+            name, metadata={"name": f"gpustack:{account}"}, rules=rules, opts=self.child()
+        )
+        return [created, self._bind(name, account, role.metadata.name)]
+
+    def _bind(self, name: str, account: str, role: pulumi.Input[str]) -> pulumi.Resource:
+        return rbac.ClusterRoleBinding(
+            name,
+            role_ref={"api_group": _RBAC, "kind": "ClusterRole", "name": role},
+            subjects=[self._subject(account)],
+            opts=self.child(),
+        )
+
+    def _subject(self, account: str) -> rbac.SubjectArgsDict:
+        return {"kind": "ServiceAccount", "name": account, "namespace": self._namespace}
+
+
+def _served(pools: Sequence[Pool]) -> list[Pool]:
+    return [pool for pool in pools if pool.sharing.mode in SOFTWARE.modes]
+
+
+def _needs(pools: Sequence[Pool], planned: Installation) -> dict[str, NodeNeeds]:
+    return {pool.name: planned.needs.get(pool.name, SOFTWARE.keep_off) for pool in pools}
+
+
+def _plan(pools: Sequence[Pool], software: SoftwareSpec) -> Installation:
+    refuse_errors(_check_pools(pools))
+    planned = SOFTWARE.plan(_served(pools), software)
+    refuse_errors(planned.findings)
+    return planned
+
+
+def _check_pools(pools: Sequence[Pool]) -> Iterator[Finding]:
+    """What the planner has settled by the time it asks the software."""
+    if not _served(pools):
+        yield codes.MISSING.at(
+            "pools",
+            message="no pool has the sharing mode vcuda",
+            fix="pass such a pool, or leave vcuda out",
+        )
+    for name, count in Counter(pool.name for pool in pools).items():
+        if count > 1:
+            yield codes.DUPLICATE.at(
+                "pools", name, message=f"{count} pools are named {name}", fix="rename all but one"
+            )

@@ -1,0 +1,41 @@
+"""The vcuda example on the real engine, with a real second scheduler."""
+
+import pytest
+
+from tests.examples import changed, example
+from tests.lifecycle import advertised, assert_clean_end, assert_settled, gpu_pods, outcome
+
+pytestmark = pytest.mark.engine
+
+CORE, MEMORY = "tencent.com/vcuda-core", "tencent.com/vcuda-memory"
+
+
+def fractions(count, cores, pages):
+    return gpu_pods(
+        count,
+        {CORE: cores, MEMORY: pages},
+        schedulerName="gpu-scheduler",
+        tolerations=[{"key": "nvidia.com/gpu", "operator": "Exists"}],
+    )
+
+
+def test_fractions_hold_to_quotas_and_to_single_cards(rehearse):
+    sections = example("gke-vcuda")
+    rehearsal = rehearse(sections)
+    rehearsal.up()
+    assert advertised(rehearsal) == {"t4": {CORE: 100, MEMORY: 58}}
+    assert outcome(rehearsal, "tenant-a", fractions(6, 20, 10)) == {"running": 3, "refused": 3}
+    assert outcome(rehearsal, "tenant-b", fractions(6, 20, 10)) == {"running": 2, "refused": 4}
+    for pod in rehearsal.kube.items("/api/v1/pods", labelSelector="app=work"):
+        assert pod["spec"]["schedulerName"] == "gpu-scheduler"
+        assert pod["metadata"]["annotations"]["tencent.com/predicate-gpu-idx-0"] == "0"
+    assert_settled(rehearsal)
+
+    rehearsal.clear_workloads()
+    tenants = {"tenants.tenant-a.pools.t4": {"gpuPercent": 200}, "tenants.tenant-b.pools": {}}
+    rehearsal.change(changed(sections, {"pools.t4.gpusPerNode": 2, **tenants}))
+    rehearsal.up()
+    assert advertised(rehearsal) == {"t4": {CORE: 200, MEMORY: 116}}
+    # Two pods leave 80 cores on the node, but only 40 on each card.
+    assert outcome(rehearsal, "tenant-a", fractions(3, 60, 10)) == {"running": 2, "pending": 1}
+    assert_clean_end(rehearsal)
