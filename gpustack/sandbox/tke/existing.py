@@ -44,7 +44,7 @@ def add_cluster(cloud: Cloud, spec: Json, version: str) -> Cluster:
     if described["name"].startswith("cls-"):
         cluster.body["ClusterId"] = described["name"]
     cloud.clusters[cluster.body["ClusterId"]] = cluster
-    cluster.endpoints[described.get("endpoint") == "public"] = "Created"
+    cluster.endpoints[described.get("endpoint") != "private"] = "Created"
     cloud.finish()
     return cluster
 
