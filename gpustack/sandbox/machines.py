@@ -51,6 +51,10 @@ class Machine:
     """The `ID` of its `os-release`, such as `cos`."""
     driver: Driver | None = None
     secure_boot: bool = False
+    containerd: int | None = None
+    """The major version. None where the sandbox cannot know, and takes it to suit."""
+    cgroup: int | None = None
+    """1 or 2, or None likewise."""
 
     @property
     def on_gke(self) -> bool:
@@ -73,6 +77,8 @@ class DevicePlugin:
 
     An answer fails the pod with `UnexpectedAdmissionError` and that message.
     """
+    admit: Callable[[dict[str, Any]], str | None] | None = None
+    """Then asked with the whole pod, if it wants any of the resources. It may be asked twice."""
 
     def objection(self, pod: Mapping[str, Any]) -> str | None:
         """Why this plugin cannot give the pod its devices, if it cannot."""
@@ -80,7 +86,8 @@ class DevicePlugin:
             for resource, count in device_limits(container).items():
                 if resource in self.resources and (message := self.refuse(resource, count)):
                     return message
-        return None
+        wanted = {resource for each in containers(pod) for resource in device_limits(each)}
+        return self.admit(dict(pod)) if self.admit and wanted & self.resources.keys() else None
 
 
 def containers(pod: Mapping[str, Any]) -> list[Mapping[str, Any]]:

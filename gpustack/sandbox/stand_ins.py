@@ -9,10 +9,16 @@ from .world import StandIn
 _STAND_INS = {
     "gke": "gpustack.sandbox.gke:Gke",
     "vks": "gpustack.sandbox.vks:Vks",
+    "tke": "gpustack.sandbox.tke:Tke",
+    "anthos": "gpustack.sandbox.anthos:Anthos",
+    "vsphere": "gpustack.sandbox.vcenter:Vsphere",
     "existing": "gpustack.sandbox.existing:Existing",
 }
 # These run beside every platform, and act only once their software is deployed.
-_SOFTWARE: tuple[str, ...] = ("gpustack.sandbox.gpu_operator:GpuOperator",)
+_SOFTWARE: tuple[str, ...] = (
+    "gpustack.sandbox.gpu_operator:GpuOperator",
+    "gpustack.sandbox.vcuda:Vcuda",
+)
 
 
 def software_stand_ins() -> list[type[StandIn]]:

@@ -9,7 +9,7 @@ from ..machines import GOOGLE_DRIVER_FOLDER, DevicePlugin, Driver, Machine, Tain
 from .clusters import Cluster
 from .hardware import SHARED_CORE, Hardware, partitions
 from .messages import Json
-from .rules import region_of
+from .rules import minor, region_of
 
 OPT_OUT = "gke-no-default-nvidia-gpu-device-plugin"
 _EFFECTS: dict[str, Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]] = {
@@ -22,6 +22,7 @@ _RESERVED_CPU = ((1, 0.06), (1, 0.01), (2, 0.005), (float("inf"), 0.0025))
 _RESERVED_MEMORY = ((4, 0.25), (4, 0.2), (8, 0.1), (112, 0.06), (float("inf"), 0.02))
 _SHARED_CORE_RESERVED_CPU = 1.06
 _EVICTION_MIB = 100
+_FIRST_WITH_CONTAINERD_2 = 33
 
 
 @dataclasses.dataclass(frozen=True)
@@ -125,6 +126,9 @@ def _machine(pool: Json, hardware: Hardware) -> Machine:
         # GKE's driver comes and goes with its device plugin.
         driver=Driver(folder=GOOGLE_DRIVER_FOLDER) if _gpus(config) else None,
         secure_boot=bool(config.get("shieldedInstanceConfig", {}).get("enableSecureBoot")),
+        containerd=2 if minor(pool["version"]) >= _FIRST_WITH_CONTAINERD_2 else 1,
+        # Unasked, a cluster made at 1.26 or later gets v2.
+        cgroup=1 if config.get("linuxNodeConfig", {}).get("cgroupMode") == "CGROUP_MODE_V1" else 2,
     )
 
 
