@@ -1,0 +1,1 @@
+"""HAMi: fractions of a card on current nodes, beside the GPU Operator's driver."""

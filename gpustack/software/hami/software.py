@@ -1,0 +1,45 @@
+"""HAMi, as the planner sees it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ...core.findings import has_errors
+from ...core.nodes import Pool
+from ..base import Installation, Software
+from ..spec import SoftwareSpec
+from . import rules
+from .artifacts import artifacts
+from .setup import NEEDS, Setup, offer
+
+if TYPE_CHECKING:
+    import pulumi
+
+
+class HamiSoftware(Software):
+    key = "hami"
+    modes = frozenset({"hami"})
+
+    def plan(self, pools: Sequence[Pool], settings: SoftwareSpec) -> Installation:
+        setup = Setup(pools, settings)
+        findings = list(rules.check(setup))
+        refused = {each.at[1] for each in findings if each.is_error and each.at[0] == "pools"}
+        return Installation(
+            findings=findings,
+            offers={pool.name: offer(pool) for pool in pools if pool.name not in refused},
+            needs={pool.name: NEEDS for pool in pools},
+            artifacts=() if has_errors(findings) else artifacts(setup),
+        )
+
+    def deploy(
+        self,
+        name: str,
+        pools: Sequence[Pool],
+        settings: SoftwareSpec,
+        opts: "pulumi.ResourceOptions",
+    ) -> "pulumi.Resource":
+        from .component import HamiStack
+
+        return HamiStack(name, pools, settings, opts)
+
+
+SOFTWARE = HamiSoftware()

@@ -1,0 +1,30 @@
+"""What a user writes under `software.hami`."""
+
+from typing import Annotated, TypeAlias
+
+from pydantic import AfterValidator, Field
+
+from ...core.fields import Overrides, Positive, matching
+from ...core.model import Model
+from ..charts import ChartSource
+
+VERSION = "2.10.0"
+
+_Version: TypeAlias = Annotated[
+    str,
+    matching(r"v?[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{1,2}", "chart version", f"one such as {VERSION}"),
+    AfterValidator(lambda text: text.removeprefix("v")),
+]
+
+
+class HamiSpec(Model):
+    """HAMi's device plugin and scheduler."""
+
+    version: _Version = VERSION
+    """The chart's version."""
+    chart: ChartSource | None = None
+    """A Helm repository, the chart's `oci://` address, or a folder. By default, HAMi's."""
+    values: Overrides = Field(default_factory=dict)
+    """Further Helm values. The device plugin's `tolerations` add to gpustack's."""
+    timeout: Annotated[Positive, Field(le=86400)] = 1800
+    """Seconds to wait for the release, and again for the nodes to advertise their GPUs."""
