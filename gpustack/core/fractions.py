@@ -53,6 +53,11 @@ class FractionOffer(Offer):
         return {k: n for k, n in self.per_node.items() if k not in self.counted_by_scheduler}
 
     @property
+    def estimated(self) -> tuple[str, ...]:
+        # Usable memory is a low figure: what a card reports moves with its driver.
+        return (self.memory,)
+
+    @property
     def binding(self) -> tuple[str, ...]:
         return self.core, self.memory
 

@@ -39,6 +39,11 @@ class Offer(ABC):
         return self.per_node
 
     @property
+    def estimated(self) -> tuple[str, ...]:
+        """The resources of which a node may have more than planned."""
+        return ()
+
+    @property
     def binding(self) -> tuple[str, ...]:
         """The resources in which a grant is measured."""
         return tuple(self.per_node)

@@ -1,5 +1,7 @@
 """What a Node object says."""
 
+from collections.abc import Collection, Mapping
+
 from ..core import units
 from .client import Object
 
@@ -20,3 +22,12 @@ def advertised(node: Object) -> dict[str, int]:
         if "/" in name and units.is_quantity(amount)
     }
     return {name: count for name, count in counts.items() if count}
+
+
+def offers(node: Object, wanted: Mapping[str, int], at_least: Collection[str] = ()) -> bool:
+    """Whether it advertises exactly the amounts, or more of those in `at_least`."""
+    found = advertised(node)
+    return all(
+        found.get(name, 0) >= count if name in at_least else found.get(name) == count
+        for name, count in wanted.items()
+    )

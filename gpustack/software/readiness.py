@@ -24,6 +24,7 @@ def await_gpus(
             "cards": f"{offer.pool.gpus_per_node} x {offer.pool.gpu.name}",
             "nodes": offer.pool.nodes.min,
             "perNode": dict(offer.advertised),
+            "estimated": list(offer.estimated),
         }
         for offer in (offers.values() if isinstance(offers, Mapping) else offers)
     }

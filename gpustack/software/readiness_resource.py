@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from ..core.pools import POOL_LABEL
 from ..core.text import counted, listed
 from ..kube import Kube, KubeError, Object
-from ..kube.nodes import NODES, advertised, is_ready
+from ..kube.nodes import NODES, advertised, is_ready, offers
 from ..provider import (
     Context,
     Created,
@@ -25,7 +25,7 @@ _MOST_NAMED = 20
 
 
 class GpusReady(ResourceType):
-    """Inputs: `pools`, each with its `cards`, its least `nodes` and its `perNode`; and `revision`."""
+    """Inputs: `revision`, and `pools` with `cards`, least `nodes`, `perNode` and `estimated`."""
 
     def create(self, context: Context, inputs: Properties) -> Created:
         _wait(context, inputs["pools"])
@@ -97,7 +97,7 @@ def _lacks(name: str, pool: Properties, nodes: list[Object]) -> list[str]:
         f"pool {name}: {node['metadata']['name']} offers {_words(advertised(node))}, "
         f"not {_words(wanted)}"
         for node in ready
-        if any(advertised(node).get(resource) != count for resource, count in wanted.items())
+        if not offers(node, wanted, pool["estimated"])
     ]
     # Pulumi deletes a replaced pool last, so its nodes are still here, with their old cards.
     if pool.get("replaced") and len(ready) - len(lines) >= pool["nodes"]:
