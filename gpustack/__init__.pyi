@@ -34,6 +34,13 @@ from .platforms.gke.pool import GkePool as GkePool
 from .platforms.gke.spec import GkeClusterSpec as GkeClusterSpec
 from .platforms.gke.spec import GkePoolSpec as GkePoolSpec
 from .platforms.gke.spec import GkeSystemPool as GkeSystemPool
+from .platforms.tke.account import TkeAccount as TkeAccount
+from .platforms.tke.cluster import TkeCluster as TkeCluster
+from .platforms.tke.pool import TkeNodes as TkeNodes
+from .platforms.tke.pool import TkePool as TkePool
+from .platforms.tke.spec import TkeClusterSpec as TkeClusterSpec
+from .platforms.tke.spec import TkePoolSpec as TkePoolSpec
+from .platforms.tke.spec import TkeSystemPool as TkeSystemPool
 from .platforms.vcenter.provider import Vcenter as Vcenter
 from .platforms.vcenter.spec import VcenterSpec as VcenterSpec
 from .platforms.vks.account import VksAccount as VksAccount
@@ -52,6 +59,7 @@ from .software.gpu_operator.component import GpuOperator as GpuOperator
 from .software.gpu_operator.spec import OperatorSpec as OperatorSpec
 from .software.hami.component import HamiStack as HamiStack
 from .software.hami.spec import HamiSpec as HamiSpec
+from .software.spec import QgpuSpec as QgpuSpec
 from .software.spec import SoftwareSpec as SoftwareSpec
 from .software.vcuda.component import VcudaStack as VcudaStack
 from .software.vcuda.spec import VcudaImages as VcudaImages

@@ -6,10 +6,13 @@ import pulumi
 
 from ..component import Component, refuse_errors
 from ..platforms import platform_named
+from ..software.readiness import await_gpus
 from ..tenancy.tenant import Tenant
 from .plan import Plan
 from .planner import plan
 from .spec import StackSpec
+
+_READY_SECONDS = 20 * 60
 
 
 class GpuCluster(Component):
@@ -57,9 +60,21 @@ class GpuCluster(Component):
             self.software[key] = each.software.deploy(
                 f"{name}-{key}", each.pools, spec.software, self._inside(depends_on=before)
             )
+        self._finish_pools(name, spec)
         for tenant in self.tenants.values():
             tenant.grant_access(after=[*self.pools.values(), *self.software.values()])
         self.register_outputs({"kubeconfig": self.kubeconfig})
+
+    def _finish_pools(self, name: str, spec: StackSpec) -> None:
+        added = self.cluster.finish_pools(name, spec.software.to_config())
+        if added is None:
+            return
+        after = [*self.pools.values(), *added]
+        ready = Component("PlatformSharing", name, self._inside())
+        offers = [pool.offer for pool in self.plan.pools.values()]
+        await_gpus(ready, name, offers, depends_on=after, timeout=_READY_SECONDS)
+        ready.register_outputs({})
+        self.software["platform"] = ready
 
     def _inside(self, **options: Any) -> pulumi.ResourceOptions:
         return self.child(providers={"kubernetes": self.provider}, **options)

@@ -19,6 +19,7 @@ _RESERVED_DOMAINS = ("kubernetes.io", "k8s.io")
 _OPEN_DOMAINS = ("node.kubernetes.io", "kubelet.kubernetes.io")
 _FIRST_DRIVERS = {"ampere": 450, "ada-lovelace": 525, "hopper": 525, "blackwell": 570}
 _EXAMPLES = {
+    "kubernetesVersion": '"1.30"',
     "network": "vpc-ID",
     "podRange": "172.16.0.0/16",
     "subnets": "[subnet-ID]",
@@ -67,13 +68,14 @@ def check_required(cluster: TkeClusterSpec, groups: list[TkeGroup]) -> Iterator[
     endpoint = cluster.endpoint if cluster.create else None
     inherits = any(not group.subnets for group in groups)
     for key, value, needed in (
+        ("kubernetesVersion", cluster.kubernetes_version, cluster.create),
         ("network", cluster.network, cluster.create),
         ("podRange", cluster.pod_range, cluster.create),
         ("subnets", cluster.subnets, endpoint == "private" or inherits),
         ("securityGroups", cluster.security_groups, endpoint == "public" or bool(groups)),
     ):
         if needed and not value:
-            message = f"{key} is missing, and TKE has no default for it"
+            message = f"{key} is missing, and TKE has no usable default for it"
             yield codes.MISSING.at(key, message=message, fix=f"add {key}: {_EXAMPLES[key]}")
 
 

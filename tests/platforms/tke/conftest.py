@@ -1,0 +1,35 @@
+import threading
+
+import pytest
+
+from gpustack.platforms.tke import client
+from gpustack.provider import marks
+from gpustack.sandbox.tke.api import Api
+from gpustack.sandbox.tke.state import Cloud
+from tests.platforms.tke.support import Stack
+from tests.platforms.vks.support import Managed
+
+
+class _NoPause(threading.Event):
+    def wait(self, timeout=None):
+        return self.is_set()
+
+
+@pytest.fixture
+def api(monkeypatch):
+    def context(self, make=Managed.context):
+        made = make(self)
+        made.cancelled = _NoPause()
+        return made
+
+    monkeypatch.setattr(Managed, "context", context)
+    monkeypatch.setattr(client, "DOUBT", 0)
+    monkeypatch.setattr(marks, "_ROUNDS", 1)
+    api = Api(Cloud(lambda name: "clusters: [{cluster: {server: 'https://127.0.0.1:1'}}]"))
+    with api.server:
+        yield api
+
+
+@pytest.fixture
+def stack(api):
+    return Stack(api)

@@ -1,0 +1,60 @@
+"""The resource types against the stand-in's API, without the engine."""
+
+from gpustack.platforms.tke import inputs, resources
+from gpustack.platforms.tke.spec import TkeClusterSpec, TkePoolSpec
+from tests.examples import example
+from tests.platforms.vks.support import Managed
+
+
+class Stack:
+    """The example's cluster, endpoint, pool and add-on."""
+
+    def __init__(self, api):
+        config = {
+            "endpoint": api.server.url,
+            "secretId": api.secret_id,
+            "secretKey": api.secret_key,
+        }
+        kinds = (resources.Cluster, resources.Endpoint, resources.NodePool, resources.Addon)
+        self.parts = [Managed(kind, config) for kind in kinds]
+        self.cluster, self.endpoint, self.pool, self.addon = self.parts
+
+    def up(self, changes=None):
+        sections = example("tke-qgpu", {"cluster.protect": False} | (changes or {}))
+        spec, pool = TkeClusterSpec(**sections["cluster"]), TkePoolSpec(**sections["pools"]["t4"])
+        done = [self.cluster.up(inputs.cluster_inputs(spec))]
+        place = {"location": spec.location, "clusterId": self.cluster.id}
+        nodes = {"subnetIds": spec.subnets, "securityGroupIds": spec.security_groups}
+        nodes |= {"tags": spec.tags, "keyIds": [spec.ssh_key] if spec.ssh_key else []}
+        return [
+            *done,
+            self.endpoint.up(place | inputs.endpoint_inputs(spec)),
+            self.pool.up(place | nodes | inputs.pool_inputs("t4", pool)),
+            self.addon.up(place | sections["software"]["qgpu"]),
+        ]
+
+    def refresh(self):
+        for each in self.parts:
+            each.refresh()
+
+    def destroy(self):
+        for each in reversed(self.parts):
+            each.destroy()
+
+
+def only(items):
+    (item,) = items.values()
+    return item
+
+
+CHANGED = {
+    "cluster.endpoint": "public",
+    "cluster.overrides.clusterLevel": "L20",
+    "cluster.tags": {"team": "ml"},
+    "cluster.sshKey": "skey-a",
+    "pools.t4.nodes": 2,
+    "pools.t4.taints": ["gpu:PreferNoSchedule"],
+    "pools.t4.overrides.kubeletArgs": ["max-pods=32"],
+    "pools.t4.sharing.isolation": "burst-share",
+    "software.qgpu.placement": "spread",
+}
