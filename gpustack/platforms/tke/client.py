@@ -131,6 +131,8 @@ class Client:
         native = "NodePool" in action or "Machines" in action
         version = "2022-05-01" if native else "2018-05-25"
         sdk = CommonClient("tke", version, self._credential, self._region, self._profile)
+        # The SDK misreads NO_PROXY. Left to itself, `requests` follows all the proxy variables.
+        sdk.request.conn.proxy = None
         try:
             reply: Json = sdk.call_json(action, body)["Response"]
         except TencentCloudSDKException as error:
