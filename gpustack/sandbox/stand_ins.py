@@ -18,6 +18,7 @@ _STAND_INS = {
 _SOFTWARE: tuple[str, ...] = (
     "gpustack.sandbox.gpu_operator:GpuOperator",
     "gpustack.sandbox.vcuda:Vcuda",
+    "gpustack.sandbox.hami:Hami",
 )
 
 

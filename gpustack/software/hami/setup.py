@@ -20,8 +20,9 @@ from .spec import HamiSpec
 CORES = "nvidia.com/gpucores"
 MEMORY = "nvidia.com/gpumem"
 
-# The chart takes a node selector and no affinity, so its pools need one label in common.
-NEEDS = NodeNeeds(labels={"gpustack/device-plugin": "hami"}, native_plugin=False)
+# The chart takes a node selector and no affinity, so its pools need one label in common. The key
+# is the chart's own: Helm merges maps, and Pulumi drops the null that would remove it.
+NEEDS = NodeNeeds(labels={"gpu": "hami"}, native_plugin=False)
 
 _OPERATORS_DRIVER = "/run/nvidia/driver"
 

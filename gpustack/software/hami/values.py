@@ -50,8 +50,7 @@ def _defaults(setup: Setup) -> dict[str, Any]:
 def _derived(setup: Setup) -> dict[str, Any]:
     values: dict[str, Any] = {
         "devicePlugin.deviceSplitCount": clients(setup.pools[0]),
-        # Helm merges maps, and only null removes the chart's own label.
-        "devicePlugin.nvidiaNodeSelector": {"gpu": None, **NEEDS.labels},
+        "devicePlugin.nvidiaNodeSelector": dict(NEEDS.labels),
         TOLERATIONS: _tolerations(setup),
     }
     if setup.has_strict_toolkit:

@@ -1,0 +1,75 @@
+"""HAMi's device plugin: whether it would work on a node, and what it would register."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from .. import pod_specs
+from ..cards import model_of
+from ..gpu_operator import drivers, operands
+from ..kube import Kube, Object
+from ..machines import DevicePlugin, Machine, containers
+from ..pod_specs import PodError
+from .allocator import SHARES
+from .fit import GPU, Cards, limits_of
+
+_TAKES_VARIABLE = "ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED"
+_TAKES_MOUNTS = "ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS"
+
+
+@dataclasses.dataclass(frozen=True)
+class Plugin(DevicePlugin):
+    """Has devices only for the pods that HAMi's scheduler has placed."""
+
+    def objection(self, pod: Mapping[str, Any]) -> str | None:
+        asks = any(limits_of(each).get(GPU) for each in containers(pod))
+        if asks and SHARES not in pod["metadata"].get("annotations", {}):
+            return f"no binding pod found on node {pod['spec']['nodeName']}"
+        return None
+
+
+def device_config(kube: Kube, pod: Object, container: pod_specs.Container) -> Object:
+    """The settings for NVIDIA's cards, which the plugin and the scheduler share."""
+    text = pod_specs.mounted_text(kube, pod, container, "/device-config.yaml")
+    return dict(yaml.safe_load(text)["nvidia"])
+
+
+def register(kube: Kube, pod: Object, machine: Machine, neighbours: Sequence[Object]) -> Cards:
+    """Start the plugin's pod on a machine. `neighbours` are the pods that run there."""
+    container = pod["spec"]["containers"][0]
+    if not machine.cards:
+        raise PodError("it has no GPU")
+    driver = operands.pod_of(operands.name_of("driver"), neighbours)
+    if not (driver or drivers.host_driver(machine, neighbours)):
+        raise PodError("it has no driver")
+    _check_toolkit(container, machine, neighbours)
+    _check_library(pod, container, machine)
+    sharers = int(device_config(kube, pod, container)["deviceSplitCount"])
+    return Cards(tuple(model_of(card).memory_mib for card in machine.cards), sharers)
+
+
+def _check_toolkit(
+    container: pod_specs.Container, machine: Machine, neighbours: Sequence[Object]
+) -> None:
+    toolkit = operands.pod_of(operands.name_of("toolkit"), neighbours)
+    if not (toolkit or machine.driver):
+        raise PodError("it has no container toolkit")
+    settings = pod_specs.environment(toolkit["spec"]["containers"][0]) if toolkit else {}
+    strategy = pod_specs.environment(container)["DEVICE_LIST_STRATEGY"]
+    accepted = {
+        "envvar": settings.get(_TAKES_VARIABLE) != "false",
+        "volume-mounts": settings.get(_TAKES_MOUNTS) == "true",
+    }
+    if not accepted.get(strategy, True):
+        raise PodError(f"the container toolkit ignores a list of devices given as {strategy}")
+
+
+def _check_library(pod: Object, container: pod_specs.Container, machine: Machine) -> None:
+    """The plugin copies its CUDA library to the node, and mounts it from there into pods."""
+    folder = f"{pod_specs.environment(container)['HOOK_PATH']}/vgpu"
+    if pod_specs.host_path(pod, container, folder, writes=True) != folder:
+        raise PodError(f"pods would look for the library in {folder}, where it is not written")
+    if machine.os == "cos" and not folder.startswith("/home/kubernetes/bin/"):
+        raise PodError(f"it cannot write to {folder} on Container-Optimized OS")
