@@ -23,10 +23,11 @@ MANAGER_RULES: list[rbac.PolicyRuleArgsDict] = [
 
 _HOME = "/etc/gpu-manager"
 _PLUGINS = "/var/lib/kubelet/device-plugins"
-# The image has its folder fixed in volume.conf. Only the node knows its kubelet's cgroup driver.
+_CONFIG = f"{_HOME}/config"
+# The image's volume.conf has its folder fixed. Only the node knows its kubelet's cgroup driver.
 _START = f"""\
 set -eu
-sed -i "s|{_HOME}/vdriver|$STATE_DIR/vdriver|" {_HOME}/volume.conf
+sed "s|{_HOME}/vdriver|$STATE_DIR/vdriver|" {_HOME}/volume.conf > {_CONFIG}/volume.conf
 driver=cgroupfs
 if [ -d /sys/fs/cgroup/memory/kubepods.slice ]; then driver=systemd; fi
 EXTRA_FLAGS="$EXTRA_FLAGS --cgroup-driver=$driver" exec /start.sh
@@ -55,10 +56,15 @@ def manager_spec(pool: Pool, setup: Setup) -> apps.DaemonSetSpecArgsDict:
         "--logtostderr=true",
         f"--container-runtime-endpoint={socket}",
         f"--virtual-manager-path={state}/vm",
+        f"--volume-config={_CONFIG}/volume.conf",
     ]
     if installer:
         # The installer needs the node's network, and this port asks for no login.
         flags.append("--query-addr=127.0.0.1")
+    volume_mounts: list[core.VolumeMountArgsDict] = [
+        {"name": name, "mount_path": inside, "read_only": read_only}
+        for name, (_, inside, read_only) in mounts.items()
+    ]
     container: core.ContainerArgsDict = {
         "name": MANAGER,
         "image": setup.image("manager"),
@@ -71,15 +77,13 @@ def manager_spec(pool: Pool, setup: Setup) -> apps.DaemonSetSpecArgsDict:
         ],
         "security_context": {"privileged": True},
         "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}},
-        "volume_mounts": [
-            {"name": name, "mount_path": inside, "read_only": read_only}
-            for name, (_, inside, read_only) in mounts.items()
-        ],
+        "volume_mounts": [*volume_mounts, {"name": "config", "mount_path": _CONFIG}],
     }
     volumes: list[Any] = [
         {"name": name, "host_path": {"path": host, "type": _kind(host, state)}}
         for name, (host, _, _) in mounts.items()
     ]
+    volumes.append({"name": "config", "empty_dir": {}})
     pod: core.PodSpecArgsDict = {
         "service_account_name": MANAGER,
         "node_selector": pool.selector,

@@ -20,7 +20,7 @@ def template(resources, kind):
 
 def host_paths(pod):
     """The node's path for each path in the manager's container."""
-    volumes = {each["name"]: each["hostPath"]["path"] for each in pod["volumes"]}
+    volumes = {each["name"]: each.get("hostPath", {}).get("path") for each in pod["volumes"]}
     return {m["mountPath"]: volumes[m["name"]] for m in pod["containers"][0]["volumeMounts"]}
 
 
