@@ -13,6 +13,7 @@ from .state import Cloud, Json
 ACTIONS: dict[str, dict[str, Callable[[Cloud, Json], Json]]] = {
     schema.CLUSTERS: {
         "CreateCluster": clusters.create,
+        "DescribeVersions": clusters.versions,
         "DescribeClusters": clusters.describe,
         "ModifyClusterAttribute": clusters.modify,
         "UpdateClusterVersion": clusters.upgrade,

@@ -158,3 +158,9 @@ def kubeconfig(cloud: Cloud, request: Json) -> Json:
         # Port 0, because nothing can listen there.
         document["clusters"][0]["cluster"]["server"] = "https://127.0.0.1:0"
     return {"Kubeconfig": yaml.safe_dump(document)}
+
+
+def versions(cloud: Cloud, request: Json) -> Json:
+    """`DescribeVersions`."""
+    offered = [{"Name": "k8s", "Version": f"1.{minor}.0"} for minor in range(20, 40)]
+    return {"TotalCount": len(offered), "VersionInstanceSet": offered}

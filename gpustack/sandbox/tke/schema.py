@@ -20,6 +20,7 @@ _SCALARS: dict[str, tuple[type, ...]] = {
 _REQUIRED = {
     "CreateClusterRequest": "ClusterType ClusterCIDRSettings",
     "DescribeClustersRequest": "",
+    "DescribeVersionsRequest": "",
     "DeleteClusterRequest": "ClusterId InstanceDeleteMode",
     "UpdateClusterVersionRequest": "ClusterId DstVersion",
     "InstallAddonRequest": "ClusterId AddonName",

@@ -192,7 +192,7 @@ def _version(client: Client, minor: str) -> str:
     try:
         listing = client.call("DescribeVersions", {}).get("VersionInstanceSet") or []
     except RefusedError as error:
-        if error.code.startswith(("UnauthorizedOperation", "InvalidAction")):
+        if error.code.startswith("UnauthorizedOperation"):
             return f"{minor}.0"
         raise
     offered = [str(each["Version"]) for each in listing]
