@@ -20,7 +20,7 @@ def fractions(count, cores, pages):
 
 
 def test_fractions_hold_to_quotas_and_to_single_cards(rehearse):
-    sections = example("gke-vcuda")
+    sections = example("gke-vcuda", {"software.vcuda.timeout": 30})
     rehearsal = rehearse(sections)
     rehearsal.up()
     assert advertised(rehearsal) == {"t4": {CORE: 100, MEMORY: 58}}
@@ -35,7 +35,8 @@ def test_fractions_hold_to_quotas_and_to_single_cards(rehearse):
     tenants = {"tenants.tenant-a.pools.t4": {"gpuPercent": 200}, "tenants.tenant-b.pools": {}}
     rehearsal.change(changed(sections, {"pools.t4.gpusPerNode": 2, **tenants}))
     rehearsal.up()
-    assert advertised(rehearsal) == {"t4": {CORE: 200, MEMORY: 116}}
+    # The node rounds down the sum of its cards, and the plan each card.
+    assert advertised(rehearsal) == {"t4": {CORE: 200, MEMORY: 117}}
     # Two pods leave 80 cores on the node, but only 40 on each card.
     assert outcome(rehearsal, "tenant-a", fractions(3, 60, 10)) == {"running": 2, "pending": 1}
     assert_clean_end(rehearsal)
