@@ -1,0 +1,52 @@
+"""HAMi on the real engine, with a real second scheduler."""
+
+import re
+
+import pytest
+
+from tests.examples import changed, example
+from tests.lifecycle import advertised, assert_clean_end, assert_settled, gpu_pods, outcome
+
+pytestmark = pytest.mark.engine
+
+GPU, CORES, MEMORY = (f"nvidia.com/gpu{name}" for name in ("", "cores", "mem"))
+
+
+def schedulers(rehearsal, namespace, app):
+    pods = rehearsal.kube.items(f"/api/v1/namespaces/{namespace}/pods", labelSelector=f"app={app}")
+    return {pod["spec"]["schedulerName"] for pod in pods}
+
+
+def test_pods_run_up_to_the_grant_and_other_pools_keep_theirs(rehearse):
+    lab = example("existing-hami")
+    rehearsal = rehearse(lab)
+    rehearsal.up()
+    assert advertised(rehearsal) == {"a10": {GPU: 40}}
+
+    fractions = gpu_pods(6, {GPU: 1, CORES: 50, MEMORY: 4096})
+    assert outcome(rehearsal, "tenant-a", fractions) == {"running": 4, "refused": 2}
+    assert schedulers(rehearsal, "tenant-a", "work") == {"hami-scheduler"}
+    # Kubernetes counts no memory for these, so only HAMi's own quota can stop the second.
+    unstated = gpu_pods(2, {GPU: 1, CORES: 10, f"{MEMORY}-percentage": 60})
+    assert outcome(rehearsal, "tenant-b", unstated) == {"running": 1, "pending": 1}
+    assert "ResourceQuotaNotFit" in rehearsal.workloads()[-1].reasons[0]
+    assert rehearsal.preview().changes == []
+    # The namespace of tenant-b is only read, and a first refresh records more of it.
+    drifted = re.findall(r"(\S+ \S+) (?:updated|deleted) \(", rehearsal.refresh().output)
+    assert set(drifted) <= {"kubernetes:core/v1:Namespace gpustack-tenant-b"}
+    assert_settled(rehearsal)
+    rehearsal.clear_workloads()
+
+    mixed = {
+        "pools.a10.sharing.clients": 4,
+        "pools.t4": {"gpu": "T4", "nodeNames": ["gpu-03"]},
+        "tenants.tenant-b.pools": {"t4": {"shares": 1}},
+    }
+    rehearsal.change(changed(lab, mixed))
+    rehearsal.up()
+    assert advertised(rehearsal) == {"a10": {GPU: 16}, "t4": {GPU: 1}}
+    for tenant, pool, scheduler in ("a", "a10", "hami"), ("b", "t4", "default"):
+        pods = gpu_pods(1, name=pool, nodeSelector={"gpustack/pool": pool})
+        assert outcome(rehearsal, f"tenant-{tenant}", pods) == {"running": 1}
+        assert schedulers(rehearsal, f"tenant-{tenant}", pool) == {f"{scheduler}-scheduler"}
+    assert_clean_end(rehearsal)
