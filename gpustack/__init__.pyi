@@ -71,5 +71,6 @@ from .stack.program import from_config as from_config
 from .stack.program import run as run
 from .stack.report import load as load
 from .stack.spec import StackSpec as StackSpec
+from .tenancy.guards import Guards as Guards
 from .tenancy.pod_settings import PodSettings as PodSettings
 from .tenancy.tenant import Tenant as Tenant

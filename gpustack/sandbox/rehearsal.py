@@ -6,6 +6,7 @@ import copy
 import importlib.metadata
 import json
 import os
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -69,6 +70,7 @@ class Rehearsal:
         self._checkpoints = checkpoints
         self._node_labels = node_labels
         self._report = report
+        self._updated = 0.0
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
@@ -172,6 +174,7 @@ class Rehearsal:
             objects = manifests.check(json.loads(json.dumps(source)), namespace)
         # Kubernetes impersonates groups only together with a user.
         user = user or ("someone" if groups else None)
+        self._let_policies_act()
         return self._workloads.apply(namespace, objects, user, groups)
 
     def workloads(self) -> list[Workload]:
@@ -201,6 +204,7 @@ class Rehearsal:
 
     def run(self, command: Sequence[str], *, stdout: int | None = None) -> int:
         """Run a user's command in the project, on the terminal. Returns its exit status."""
+        self._let_policies_act()
         return self.world.processes.run_in_foreground(
             command, cwd=self.project.folder, environment=self.command_environment(), stdout=stdout
         )
@@ -211,6 +215,10 @@ class Rehearsal:
         enter = ["/bin/sh", "-c", 'cd "$0" && exec "${@:-sh}"', str(self.project.folder)]
         return write_launcher(self.world.folder / "shell", ["env", "-i", *variables, *enter])
 
+    def _let_policies_act(self) -> None:
+        """An API server compiles admission policies once a second, and says nothing of it."""
+        time.sleep(max(self._updated + 1 - time.monotonic(), 0))
+
     def _update(self, command: str, arguments: Sequence[str], check: bool) -> Finished:
         try:
             finished = self._pulumi.update(command, *arguments, check=check, report=self._report)
@@ -220,6 +228,7 @@ class Rehearsal:
                 self._report(f"sandbox: {problem}")
                 error.add_note(problem)
             raise
+        self._updated = time.monotonic()
         self.world.check()
         return finished
 

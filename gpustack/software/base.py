@@ -48,6 +48,10 @@ class Software(ABC):
     """What keeps it off the GPU nodes of every other pool."""
 
     @abstractmethod
+    def namespace(self, settings: SoftwareSpec) -> str:
+        """Where its pods run."""
+
+    @abstractmethod
     def plan(self, pools: Sequence[Pool], settings: SoftwareSpec) -> Installation:
         """`pools` are those in `modes` and `prepares`, at least one."""
 

@@ -64,7 +64,9 @@ def carry(draft: Draft, platform: Platform[Any, Any], pools: Mapping[str, Pool])
         offers |= installation.offers
         for name in pools:
             needs[name] |= installation.needs.get(name, software.keep_off)
-        result.software.append(SoftwarePlan(software, served, installation.artifacts))
+        result.software.append(
+            SoftwarePlan(software, software.namespace(settings), served, installation.artifacts)
+        )
 
     for name in filter(offers.__contains__, pools):
         own = getattr(draft.pools[name].model, "labels", {})

@@ -1,12 +1,16 @@
 """The component that builds a whole stack."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pulumi
 
 from ..component import Component, refuse_errors
+from ..core.cluster import KubernetesClusterSpec
+from ..core.tenants import TenantSpec
 from ..platforms import platform_named
 from ..software.readiness import await_gpus
+from ..tenancy.guards import Guards
 from ..tenancy.tenant import Tenant
 from .plan import Plan
 from .planner import plan
@@ -42,15 +46,19 @@ class GpuCluster(Component):
         )
         self.kubeconfig, self.provider = self.cluster.kubeconfig, self.cluster.provider
 
-        self.tenants = self._add_tenants(name, spec)
-        quotas = [tenant.quota for tenant in self.tenants.values()]
+        limits: list[pulumi.Resource] = []
+        self.tenants = {}
+        if isinstance(spec.cluster, KubernetesClusterSpec):
+            limits.append(self._add_guards(name, spec.cluster))
+            self.tenants = self._add_tenants(name, spec.cluster, spec.tenants)
+            limits += [tenant.quota for tenant in self.tenants.values()]
         self.pools = {
             key: self.cluster.add_pool(
                 f"{name}-{key}",
                 spec.pools[key],
                 pool_name=key,
                 needs=planned.needs,
-                opts=self.child(depends_on=quotas),
+                opts=self.child(depends_on=limits),
             )
             for key, planned in self.plan.pools.items()
         }
@@ -79,17 +87,33 @@ class GpuCluster(Component):
     def _inside(self, **options: Any) -> pulumi.ResourceOptions:
         return self.child(providers={"kubernetes": self.provider}, **options)
 
-    def _add_tenants(self, name: str, spec: StackSpec) -> dict[str, Tenant]:
+    def _add_guards(self, name: str, cluster: KubernetesClusterSpec) -> Guards:
+        own = [each.namespace for each in self.plan.software]
+        return Guards(
+            name,
+            offers=self.plan.offers(),
+            # Someone else's cluster may run GPU workloads that gpustack has never heard of.
+            outside=cluster.enforcement or ("deny" if cluster.is_created else "warn"),
+            exempt_namespaces=[*cluster.exempt_namespaces, *own],
+            kubernetes_version=cluster.kubernetes_version,
+            opts=self._inside(),
+        )
+
+    def _add_tenants(
+        self, name: str, cluster: KubernetesClusterSpec, tenants: Mapping[str, TenantSpec]
+    ) -> dict[str, Tenant]:
         offers = self.plan.offers()
-        inherited = {"protect": spec.cluster.protect}
+        inherited = {"protect": cluster.protect, "enforcement": cluster.enforcement}
         return {
             key: Tenant(
                 f"{name}-{key}",
-                tenant.model_copy(update=inherited) if tenant.protect is None else tenant,
+                tenant.model_copy(
+                    update={k: v for k, v in inherited.items() if getattr(tenant, k) is None}
+                ),
                 offers=offers,
                 tenant_name=key,
                 hold_access=True,
                 opts=self._inside(),
             )
-            for key, tenant in spec.tenants.items()
+            for key, tenant in tenants.items()
         }

@@ -45,6 +45,7 @@ class PoolPlan:
 @dataclass(frozen=True)
 class SoftwarePlan:
     software: Software
+    namespace: str
     pools: Sequence[Pool]
     artifacts: Sequence[Artifact]
 

@@ -1,6 +1,6 @@
 """Runs every rule over a spec, and works out its plan."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..tenancy.plan import Offers, TenantPlan, plan_tenant
 from .accepted import without_accepted
 from .carriers import Carried, carry
 from .draft import Draft
-from .plan import Plan, PoolPlan
+from .plan import Plan
 from .spec import StackSpec
 
 _HARDWARE_KEYS = frozenset({"gpu", "gpuspernode", "sharing", "nodes", "nodenames"})
@@ -42,7 +42,7 @@ def plan_draft(draft: Draft, earlier: Iterable[Finding] = ()) -> Plan:
             findings += under(("cluster",), checked)
         carried = carry(draft, platform, _describe_pools(draft, platform, findings))
         findings += carried.findings
-    tenants = _plan_tenants(draft, carried.pools, findings)
+    tenants = _plan_tenants(draft, carried, findings)
     left = tuple(without_accepted(findings, draft))
     return Plan(draft.platform, carried.pools, tenants, carried.software, left)
 
@@ -80,9 +80,8 @@ def _describe_pools(
     return pools
 
 
-def _plan_tenants(
-    draft: Draft, pools: Mapping[str, PoolPlan], findings: list[Finding]
-) -> dict[str, TenantPlan]:
+def _plan_tenants(draft: Draft, carried: Carried, findings: list[Finding]) -> dict[str, TenantPlan]:
+    pools = carried.pools
     offers = Offers(pool.offer for pool in pools.values())
     tenants = {}
     for name, part in draft.tenants.items():
@@ -100,7 +99,8 @@ def _plan_tenants(
 
     cluster = draft.cluster.whole
     exempt = cluster.exempt_namespaces if isinstance(cluster, KubernetesClusterSpec) else ()
-    findings += rules.check_namespaces(tenants.values(), exempt)
+    software = [each.namespace for each in carried.software]
+    findings += rules.check_namespaces(tenants.values(), exempt, software)
     if isinstance(cluster, KubernetesClusterSpec):
         findings += under(("cluster",), rules.check_separable(cluster, offers))
     return tenants

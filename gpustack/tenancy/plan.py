@@ -3,15 +3,23 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from ..core import units
+from ..core.fields import minor_number
 from ..core.offers import NVIDIA_GPU, Offer
 from ..core.tenants import ContainerDefaults, TenantSpec
 
-TENANT_LABEL = "gpustack/tenant"
+CLASS_PREFIX = "gpustack-"
+"""With a pool's name, the priority class that counts a pod in that pool's quota."""
+FIRST_WITH_POLICIES = 30
 
 DEFAULT_REQUESTS = {"cpu": "100m", "memory": "128Mi"}
 """Small, so that a pod that states nothing uses little of its tenant's cap."""
+
+
+def has_policies(kubernetes: str | None) -> bool:
+    return kubernetes is None or minor_number(kubernetes) >= FIRST_WITH_POLICIES
 
 
 class Offers:
@@ -63,6 +71,32 @@ class TenantPlan:
     @property
     def namespace(self) -> str:
         return self.spec.namespace or self.name
+
+    def classed_pools(self, offers: Offers) -> list[str]:
+        """The pools on which a pod needs a priority class, to be counted in the right quota."""
+        if len(self.grants) < 2:
+            return []
+        return sorted(set(offers.competing(self.grants)) - {self.spec.default_pool})
+
+    def pool_quotas(self, offers: Offers) -> dict[str, dict[str, Any]]:
+        """The spec of a quota for each pool that competes with another of the tenant's.
+
+        The default pool's counts every pod without another pool's class, so also older pods.
+        """
+        classes = {pool: f"{CLASS_PREFIX}{pool}" for pool in self.classed_pools(offers)}
+        quotas = {}
+        for pool in offers.competing(self.grants) if classes else ():
+            scope = {
+                "scope_name": "PriorityClass",
+                "operator": "In" if pool in classes else "NotIn",
+                "values": [classes[pool]] if pool in classes else list(classes.values()),
+            }
+            hard = {
+                f"requests.{name}": units.canonical(self.grants[pool].get(name, 0))
+                for name in offers.by_pool[pool].per_node
+            }
+            quotas[pool] = {"hard": hard, "scope_selector": {"match_expressions": [scope]}}
+        return quotas
 
     def quota(self, offers: Offers) -> dict[str, str]:
         """The namespace's totals. Only the `requests.` form of a GPU key is enforced."""

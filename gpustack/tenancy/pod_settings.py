@@ -9,7 +9,7 @@ from ..core.maps import present
 from ..core.offers import Offer, ShareOffer
 from ..core.tenants import Grant
 from ..core.text import listed, shown, suggest
-from .plan import Offers, TenantPlan
+from .plan import CLASS_PREFIX, Offers, TenantPlan
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ def pod_settings(
 
     settings = present(
         nodeSelector=offer.pool.selector if offers.is_contested(pool) else None,
+        priorityClassName=f"{CLASS_PREFIX}{pool}" if pool in tenant.classed_pools(offers) else None,
         tolerations=[taint.toleration() for taint in offer.pool.facts.taints] or None,
         schedulerName=offer.scheduler,
         hostIPC=offer.host_ipc or None,

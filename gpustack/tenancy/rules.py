@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ..core import codes, units
 from ..core.cluster import KubernetesClusterSpec
-from ..core.fields import DNS_LABEL, DNS_NAME, QUALIFIED_NAME, minor_number
+from ..core.fields import DNS_LABEL, DNS_NAME, QUALIFIED_NAME
 from ..core.findings import Code, Finding, under
 from ..core.offers import Offer
 from ..core.tenants import TenantSpec
 from ..core.text import listed, nearest, shown, suggest
-from .plan import Offers, TenantPlan, container_defaults
+from .plan import FIRST_WITH_POLICIES, Offers, TenantPlan, container_defaults, has_policies
 
 QUOTA = Code("quota", "error", "A quota key that Kubernetes refuses, or accepts and ignores.")
 COMPETING = Code("competing-pools", "error", "Pools offer one resource and cannot be kept apart.")
@@ -18,8 +18,6 @@ OVERCOMMITTED = Code("overcommitted", "warning", "A pool's grants add up to more
 DEFAULT_LIMIT = Code(
     "default-limit", "warning", "A quota on limits gives containers a limit that nobody chose."
 )
-
-FIRST_WITH_POLICIES = 30
 
 _AMOUNTS = ["limits.cpu", "limits.memory", "requests.storage"] + [
     f"{prefix}ephemeral-storage" for prefix in ("", "requests.", "limits.")
@@ -72,7 +70,7 @@ def _check_namespace(namespace: str, spec: TenantSpec) -> Iterator[Finding]:
             message=f"{shown(namespace)} cannot be a namespace",
             fix="use at most 63 of a-z, 0-9 and -, with no - at either end",
         )
-    elif namespace.startswith(("kube-", "gke-", "gmp-")) or namespace in _SOFTWARE_NAMESPACES:
+    elif namespace.startswith(("kube-", "gke-", "gmp-")) or namespace == "gpustack-system":
         yield codes.RESERVED.at(
             *at,
             message=f"the namespace {namespace} belongs to the cluster's own software",
@@ -87,9 +85,6 @@ def _check_namespace(namespace: str, spec: TenantSpec) -> Iterator[Finding]:
             yield codes.DERIVED.at(
                 "labels", key, message=f"{key} is set from the tenant", fix="remove the label"
             )
-
-
-_SOFTWARE_NAMESPACES = ("gpu-operator", "gpustack-system", "hami-system")
 
 
 def _check_default_pool(spec: TenantSpec, offers: Offers) -> Iterator[Finding]:
@@ -156,7 +151,9 @@ def _check_defaults(spec: TenantSpec) -> Iterator[Finding]:
             )
 
 
-def check_namespaces(tenants: Iterable[TenantPlan], exempt: Collection[str]) -> Iterator[Finding]:
+def check_namespaces(
+    tenants: Iterable[TenantPlan], exempt: Collection[str], software: Collection[str]
+) -> Iterator[Finding]:
     owners: dict[str, str] = {}
     for tenant in tenants:
         at = ("tenants", tenant.name, "namespace")
@@ -166,6 +163,9 @@ def check_namespaces(tenants: Iterable[TenantPlan], exempt: Collection[str]) -> 
                 message=f"the tenant {owner} has the namespace {tenant.namespace} too",
                 fix="give each tenant its own",
             )
+        elif tenant.namespace in software:
+            message = f"the GPU software runs in the namespace {tenant.namespace}"
+            yield codes.RESERVED.at(*at, message=message, fix="choose another namespace")
         elif tenant.namespace in exempt:
             yield codes.CONFLICT.at(
                 *at,
@@ -190,7 +190,7 @@ def check_commitment(offer: Offer, granted: Mapping[str, int]) -> Iterator[Findi
 
 def check_separable(cluster: KubernetesClusterSpec, offers: Offers) -> Iterator[Finding]:
     version = cluster.kubernetes_version
-    if not version or minor_number(version) >= FIRST_WITH_POLICIES or cluster.enforcement == "warn":
+    if has_policies(version) or cluster.enforcement == "warn":
         return
     if competing := offers.competing(offers.by_pool):
         yield COMPETING.at(

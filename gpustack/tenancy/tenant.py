@@ -1,6 +1,7 @@
 """The component of one tenant."""
 
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 import pulumi
 from pulumi_kubernetes.core import v1 as core
@@ -12,7 +13,8 @@ from ..core.findings import under
 from ..core.offers import Offer
 from ..core.tenants import Grant, TenantSpec
 from ..core.text import fold
-from .plan import TENANT_LABEL, Offers, container_defaults, plan_tenant
+from . import marks
+from .plan import Offers, container_defaults, plan_tenant
 from .pod_settings import PodSettings, pod_settings
 from .rules import check_tenant
 
@@ -52,12 +54,22 @@ class Tenant(Component):
         protect = spec.protect is not False
 
         namespace = self._namespace(name, protect)
+        by_pool = [
+            core.ResourceQuota(
+                f"{name}.{pool}",
+                metadata={"name": f"{_OBJECT_NAME}-{pool}", "namespace": plan.namespace},
+                spec=cast("core.ResourceQuotaSpecArgsDict", quota),
+                opts=self.child(depends_on=namespace),
+            )
+            for pool, quota in plan.pool_quotas(offers).items()
+        ]
+        # Last, so that a higher total never stands without the quotas that divide it.
         self.quota = core.ResourceQuota(
             name,
             metadata={"name": _OBJECT_NAME, "namespace": plan.namespace},
             spec={"hard": plan.quota(offers)},
             # Without its quota, a namespace that stays could take every GPU.
-            opts=self.child(protect=protect, depends_on=namespace),
+            opts=self.child(protect=protect, depends_on=[namespace, *by_pool]),
         )
         limits: list[pulumi.Resource] = [self.quota, *self._limit_range(name, namespace)]
         self._logical_name, self._limits = name, limits
@@ -77,11 +89,11 @@ class Tenant(Component):
 
     def _namespace(self, name: str, protect: bool) -> pulumi.Resource:
         plan = self._plan
-        labels = {**plan.spec.labels, TENANT_LABEL: plan.name}
+        labels, annotations = marks.labels(plan), marks.annotations(plan, self._offers)
         if plan.spec.create:
             return core.Namespace(
                 name,
-                metadata={"name": plan.namespace, "labels": labels},
+                metadata={"name": plan.namespace, "labels": labels, "annotations": annotations},
                 opts=self.child(protect=protect),
             )
         # The read keeps the name, so turning `create` off lets go of a namespace and keeps it.
@@ -92,7 +104,7 @@ class Tenant(Component):
             metadata={
                 "name": plan.namespace,
                 "labels": labels,
-                "annotations": {"pulumi.com/patchForce": "true"},
+                "annotations": {**annotations, "pulumi.com/patchForce": "true"},
             },
             opts=self.child(depends_on=found),
         )

@@ -10,6 +10,7 @@ from ..spec import SoftwareSpec
 from . import rules
 from .artifacts import artifacts
 from .setup import DEPLOY_LABEL, MODES, Setup
+from .spec import OperatorSpec
 
 if TYPE_CHECKING:
     import pulumi
@@ -21,6 +22,9 @@ class Operator(Software):
     prepares = frozenset({"hami"})
     # Keeping NFD off those nodes would do without a label, but not where another NFD runs.
     keep_off = NodeNeeds(labels={f"{DEPLOY_LABEL}.operands": "false"})
+
+    def namespace(self, settings: SoftwareSpec) -> str:
+        return (settings.operator or OperatorSpec()).namespace
 
     def plan(self, pools: Sequence[Pool], settings: SoftwareSpec) -> Installation:
         setup = Setup(pools, settings)

@@ -9,6 +9,7 @@ from ..base import Installation, Software
 from ..spec import SoftwareSpec
 from . import rules
 from .artifacts import artifacts
+from .chart import NAMESPACE
 from .setup import NEEDS, Setup, offer
 
 if TYPE_CHECKING:
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 class HamiSoftware(Software):
     key = "hami"
     modes = frozenset({"hami"})
+
+    def namespace(self, settings: SoftwareSpec) -> str:
+        return NAMESPACE
 
     def plan(self, pools: Sequence[Pool], settings: SoftwareSpec) -> Installation:
         setup = Setup(pools, settings)

@@ -9,6 +9,7 @@ from ..base import Installation, Software
 from ..spec import SoftwareSpec
 from . import rules
 from .setup import NEEDS, Setup, offer
+from .spec import VcudaSpec
 
 if TYPE_CHECKING:
     import pulumi
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 class VcudaSoftware(Software):
     key = "vcuda"
     modes = frozenset({"vcuda"})
+
+    def namespace(self, settings: SoftwareSpec) -> str:
+        return (settings.vcuda or VcudaSpec()).namespace
 
     def plan(self, pools: Sequence[Pool], settings: SoftwareSpec) -> Installation:
         setup = Setup(pools, settings)

@@ -61,6 +61,10 @@ def test_mixed(rehearse):
         "rtx-2080ti": {"nvidia.com/gpu": 5},
         "rtx-4090": {"nvidia.com/gpu": 10},
     }
+    # The oldest Kubernetes that has admission policies keeps the two pools apart.
+    theirs = gpu_pods(2, name="theirs", nodeSelector={"gpustack/pool": "rtx-4090"})
+    assert outcome(rehearsal, "tenant-a", theirs) == {"refused": 2}
+    assert outcome(rehearsal, "tenant-b", theirs) == {"running": 2}
     assert_settled(rehearsal)
 
     changes = {

@@ -1,0 +1,217 @@
+"""The admission policies, as plain data: the same few for any number of tenants."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.pools import POOL_LABEL
+from . import marks
+from .cel import Computed, Rule, literal, rule
+from .plan import CLASS_PREFIX, Offers
+from .request_rules import request_rules
+
+# By prefix, which also covers names that no quota can list in advance, such as MIG profiles.
+_GPU_RESOURCE = (
+    r"^(nvidia\.com/|tencent\.com/vcuda|tke\.cloud\.tencent\.com/qgpu"
+    r"|deviceclass\.resource\.kubernetes\.io/.*(gpu|nvidia))"
+)
+_GPU_CLASS = "gpu|nvidia"
+_SYSTEM_NAMESPACES = ("kube-system", "gpustack-system")
+
+_PODS = [
+    ("", ["pods"], ["CREATE"]),
+    ("", ["replicationcontrollers"], ["CREATE", "UPDATE"]),
+    ("apps", ["daemonsets", "deployments", "replicasets", "statefulsets"], ["CREATE", "UPDATE"]),
+    ("batch", ["cronjobs", "jobs"], ["CREATE", "UPDATE"]),
+]
+_DEBUGGERS = [("", ["pods/ephemeralcontainers"], ["UPDATE"])]
+_CLAIMS = [("resource.k8s.io", ["resourceclaims", "resourceclaimtemplates"], ["CREATE"])]
+
+
+@dataclass(frozen=True)
+class Policy:
+    resources: Sequence[tuple[str, list[str], list[str]]]
+    """Each has an API group, its resources and the operations on them."""
+    variables: Mapping[str, str]
+    rules: Sequence[Rule]
+    conditions: Mapping[str, str]
+
+    def spec(self) -> dict[str, Any]:
+        matched = [
+            {"api_groups": [group], "api_versions": ["*"], "resources": names, "operations": verbs}
+            for group, names, verbs in self.resources
+        ]
+        return {
+            "failure_policy": "Fail",
+            "match_constraints": {"resource_rules": matched},
+            "match_conditions": _named(self.conditions) or None,
+            "variables": _named(self.variables),
+            "validations": [each.validation() for each in self.rules],
+        }
+
+
+def _named(expressions: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"name": name, "expression": text} for name, text in expressions.items()]
+
+
+def _pod_spec(of: str) -> str:
+    return (
+        f"(request.kind.kind == 'Pod' ? dyn({of}).spec : request.kind.kind == 'CronJob' ? "
+        f"dyn({of}).spec.jobTemplate.spec.template.spec : dyn({of}).spec.template.spec)"
+    )
+
+
+# What was admitted before can still be scaled, relabelled and deleted.
+_CHANGED = {"changed": f"oldObject == null || {_pod_spec('object')} != {_pod_spec('oldObject')}"}
+_POD_VARIABLES = {
+    "spec": _pod_spec("object"),
+    "containers": "variables.spec.containers + variables.spec.?initContainers.orValue([])",
+    # Kubernetes takes no request for a device without the same limit.
+    "limits": "variables.containers.map(c, c.?resources.?limits.orValue({}))",
+    # Joined and split again, since Kubernetes 1.30 cannot flatten a list.
+    "asked": "variables.limits.map(limits, limits.filter(name, "
+    f"name.matches({literal(_GPU_RESOURCE)}) && string(limits[name]) != '0').join(','))"
+    ".join(',').split(',').filter(name, name != '')",
+}
+_ASKED = Computed("variables.asked[0]")
+_CLAIM_VARIABLES = {
+    "claim": "request.kind.kind == 'ResourceClaim' ? dyn(object).spec : dyn(object).spec.spec",
+    # Each version of the API puts the class in another place.
+    "classes": "variables.claim.?devices.?requests.orValue([]).map(r, "
+    "([r, r.?exactly.orValue({})] + r.?firstAvailable.orValue([]))"
+    ".map(one, one.?deviceClassName.orValue('')).join(',')).join(',').split(',')"
+    f".filter(name, name.matches({literal(_GPU_CLASS)}))",
+}
+_NOT_GOOGLES = {"own": "!request.namespace.startsWith('gke-')"}
+
+
+def tenant_policies(offers: Offers) -> dict[str, Policy]:
+    """For the namespaces of tenants."""
+    asked_by_pool = {name: offer.requestable for name, offer in offers.by_pool.items()}
+    variables = _POD_VARIABLES | {
+        "offers": f"dyn({literal(asked_by_pool)})",
+        "granted": marks.read(marks.POOLS),
+        "fitting": f"dyn({literal(list(asked_by_pool))}).filter(pool, "
+        "variables.asked.all(name, name in variables.offers[pool]))",
+        "allowed": "variables.fitting.filter(pool, pool in variables.granted)",
+        "selected": f"variables.spec.?nodeSelector[?{literal(POOL_LABEL)}].orValue('')",
+        # Where a GPU pod will run, once that is settled and allowed. Otherwise empty.
+        "pool": "size(variables.asked) == 0 ? '' : "
+        "variables.selected in variables.allowed ? variables.selected : "
+        "variables.selected == '' && size(variables.fitting) == 1 && size(variables.allowed) == 1"
+        " ? variables.allowed[0] : ''",
+        "class": "variables.spec.?priorityClassName.orValue('')",
+        "classed": f"variables.pool in {marks.read(marks.CLASSED_POOLS)}",
+    }
+    rules = [*_escape_rules(), *_pool_rules(), *request_rules(offers)]
+    added = (
+        "dyn(object).spec.?ephemeralContainers.orValue([]).filter(c, "
+        "!dyn(oldObject).spec.?ephemeralContainers.orValue([]).exists(old, old.name == c.name))"
+    )
+    uncounted = f"variables.classes.all(name, name in {marks.read(marks.DEVICE_CLASSES)})"
+    claims = rule(
+        uncounted,
+        *("no quota counts a claim of ", Computed("variables.classes[0]")),
+        "; ask for a pool's resource under the container's limits instead",
+    )
+    return {
+        "tenant-pods": Policy(_PODS, variables, rules, _CHANGED),
+        "tenant-debuggers": Policy(_DEBUGGERS, {"containers": added}, [*_device_rules()], {}),
+        "tenant-claims": Policy(_CLAIMS, _CLAIM_VARIABLES, [claims], {}),
+    }
+
+
+def outsider_policies() -> dict[str, Policy]:
+    """For every other namespace, unless it is exempt."""
+    why = (
+        *(" is for tenants, and ", Computed("request.namespace"), " is no tenant's namespace"),
+        "; use a tenant's, or add it to the stack's tenants or exemptNamespaces",
+    )
+    pods = rule("size(variables.asked) == 0", _ASKED, *why)
+    claims = rule("size(variables.classes) == 0", Computed("variables.classes[0]"), *why)
+    return {
+        "other-pods": Policy(_PODS, _POD_VARIABLES, [pods], _CHANGED | _NOT_GOOGLES),
+        "other-claims": Policy(_CLAIMS, _CLAIM_VARIABLES, [claims], _NOT_GOOGLES),
+    }
+
+
+def tenant_namespaces(enforcement: str) -> list[dict[str, Any]]:
+    operator = "In" if enforcement == "warn" else "NotIn"
+    return [
+        {"key": marks.TENANT, "operator": "Exists"},
+        {"key": marks.ENFORCEMENT, "operator": operator, "values": ["warn"]},
+    ]
+
+
+def other_namespaces(exempt: Iterable[str]) -> list[dict[str, Any]]:
+    names = sorted({*_SYSTEM_NAMESPACES, *exempt})
+    return [
+        {"key": marks.TENANT, "operator": "DoesNotExist"},
+        {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": names},
+    ]
+
+
+def _escape_rules() -> Iterator[Rule]:
+    """Ways round the scheduler and the quota, for pods with or without a GPU request."""
+    yield rule(
+        "variables.spec.?nodeName.orValue('') == ''",
+        "nodeName goes round the scheduler; write nodeSelector: {kubernetes.io/hostname: ",
+        *(Computed("variables.spec.nodeName"), "}"),
+    )
+    yield rule(
+        "!variables.class.startsWith('system-')",
+        *(
+            Computed("variables.class"),
+            " would evict other tenants' pods; remove priorityClassName",
+        ),
+    )
+    yield from _device_rules()
+
+
+def _device_rules() -> Iterator[Rule]:
+    """Both make NVIDIA's runtime hand over cards that nobody has counted."""
+    instead = "; remove it, and ask for GPUs under the container's limits"
+    yield rule(
+        "variables.containers.all(c, c.?env.orValue([]).all(e, e.name != 'NVIDIA_VISIBLE_DEVICES' "
+        "|| (!has(e.valueFrom) && e.?value.orValue('') in ['', 'void', 'none'])))",
+        f"NVIDIA_VISIBLE_DEVICES takes GPUs outside the quota{instead}",
+    )
+    yield rule(
+        "variables.containers.all(c, c.?volumeMounts.orValue([]).all(m, "
+        "!m.mountPath.contains('nvidia-container-devices')))",
+        f"a mount under nvidia-container-devices takes GPUs outside the quota{instead}",
+    )
+
+
+def _pool_rules() -> Iterator[Rule]:
+    held = "size(variables.granted) == 0 ? 'nothing' : variables.granted.map(pool, pool + "
+    held += "(pool in variables.offers ? ' (' + variables.offers[pool].join(', ') + ')' : ''))"
+    yield rule(
+        "size(variables.asked) == 0 || size(variables.allowed) > 0",
+        *("this tenant has no pool that offers ", Computed("variables.asked.join(' with ')")),
+        *("; it is granted ", Computed(f"{held}.join(' and ')")),
+    )
+    # A selector, unlike affinity or a toleration, is plain to read and cannot be edited later.
+    yield rule(
+        "size(variables.asked) == 0 || size(variables.allowed) == 0 || variables.pool != ''",
+        *("a pod that asks for ", _ASKED, " must select a pool that its tenant holds ("),
+        *(Computed("variables.allowed.join(' or ')"), "); add to the pod's spec: "),
+        f'nodeSelector: {{{POOL_LABEL}: "',
+        Computed(
+            f"(variables.allowed.filter(pool, !(pool in {marks.read(marks.CLASSED_POOLS)})) + "
+            "variables.allowed)[0]"
+        ),
+        '"}',
+    )
+    own = f"{literal(CLASS_PREFIX)} + variables.pool"
+    yield rule(
+        f"!variables.classed || variables.class == {own}",
+        *("the quota on ", Computed("variables.pool"), " counts pods by their priority class"),
+        *("; add to the pod's spec: priorityClassName: ", Computed(own)),
+    )
+    yield rule(
+        f"variables.pool == '' || variables.classed || variables.class == {own} || "
+        f"!variables.class.startsWith({literal(CLASS_PREFIX)})",
+        *(Computed("variables.class"), " would count this pod in another pool than "),
+        *(Computed("variables.pool"), "; remove priorityClassName"),
+    )

@@ -1,0 +1,112 @@
+"""Refuses at admission what a pool's nodes or scheduler would reject later, or never count."""
+
+from collections.abc import Iterator
+
+from ..core.fractions import CARD, FractionOffer
+from ..core.offers import Offer, ShareOffer
+from . import marks
+from .cel import Computed, Rule, literal, rule
+from .plan import Offers
+
+_POOL = Computed("variables.pool")
+
+
+def request_rules(offers: Offers) -> Iterator[Rule]:
+    """Pools with the same rule share one."""
+    pools: dict[Rule, list[str]] = {}
+    for name, offer in offers.by_pool.items():
+        for each in _rules_of(offer):
+            pools.setdefault(each, []).append(name)
+    for each, names in pools.items():
+        yield Rule(f"!(variables.pool in {literal(names)}) || ({each.holds})", each.message)
+
+
+def _amount(resource: str) -> str:
+    """In a container's `limits`. A count of 1000 is stored as `1k`, which `int` cannot read."""
+    return f"quantity(string(limits[?{literal(resource)}].orValue('0'))).asInteger()"
+
+
+def _each_container(holds: str) -> str:
+    return f"variables.limits.all(limits, {holds})"
+
+
+def _rules_of(offer: Offer) -> Iterator[Rule]:
+    if offer.scheduler and not (isinstance(offer, FractionOffer) and offer.card_count):
+        yield rule(
+            f"variables.spec.?schedulerName.orValue('') == {literal(offer.scheduler)}",
+            *("only its own scheduler fits pods to the cards of ", _POOL),
+            f"; add to the pod's spec: schedulerName: {offer.scheduler}",
+        )
+    if offer.host_ipc:
+        yield rule(
+            "variables.spec.?hostIPC.orValue(false)",
+            *(
+                "pods on ",
+                _POOL,
+                " reach MPS through the node; add to the pod's spec: hostIPC: true",
+            ),
+        )
+    if isinstance(offer, ShareOffer) and offer.one_per_container:
+        for resource in offer.per_node:
+            yield rule(
+                _each_container(f"{_amount(resource)} <= 1"),
+                *("a node of ", _POOL, " fails a container that asks for more than one share"),
+                f"; write limits: {{{resource}: 1}}",
+            )
+    if isinstance(offer, FractionOffer):
+        yield from _scheduled_rules(offer) if offer.card_count else _fraction_rules(offer)
+
+
+def _scheduled_rules(offer: FractionOffer) -> Iterator[Rule]:
+    """For amounts that are for each card, and that the software's scheduler counts."""
+    assert offer.card_count
+    core, memory, count = map(_amount, (offer.core, offer.memory, offer.card_count))
+    cards = offer.pool.gpus_per_node
+    yield rule(
+        _each_container(
+            f"{core} <= {CARD} && {memory} <= {offer.card_memory} && {count} <= {cards}"
+        ),
+        *("no node of ", _POOL, " has that much; write at most limits: "),
+        f"{{{offer.card_count}: {cards}, {offer.core}: {CARD}, ",
+        f"{offer.memory}: {offer.card_memory}}}",
+    )
+    yield rule(
+        "!variables.containers.exists(c, c.?env.orValue([]).exists(e, "
+        "e.name == 'CUDA_DISABLE_CONTROL'))",
+        *("CUDA_DISABLE_CONTROL lifts the limits of a pod on ", _POOL, "; remove it from env"),
+    )
+
+
+def _fraction_rules(offer: FractionOffer) -> Iterator[Rule]:
+    core, memory, card = _amount(offer.core), _amount(offer.memory), offer.card_memory
+    most = CARD * offer.pool.gpus_per_node
+    steps = f"a multiple of {offer.step} " if offer.step > 1 else ""
+    yield rule(
+        _each_container(
+            f"{core} == 0 ? {memory} == 0 : "
+            f"{core} <= {most} && {core} % ({core} < {CARD} ? {offer.step} : {CARD}) == 0"
+        ),
+        *("on ", _POOL, f", {offer.core} is {steps}from {offer.step} to {CARD}, "),
+        f"or a multiple of {CARD} up to {most}; write, for example, limits: {{{offer.core}: 50, "
+        f"{offer.memory}: {card // 2}}}",
+    )
+    yield rule(
+        _each_container(
+            f"{core} == 0 || {core} >= {CARD} || ({memory} >= 1 && {memory} <= {card})"
+        ),
+        *("a part of a card on ", _POOL, f" needs 1 to {card} of {offer.memory}"),
+        f"; add, for example, to limits: {offer.memory}: {card // 2}",
+    )
+    # Whole cards come with all their memory, which a quota sees only if the pod states it.
+    yield rule(
+        f"variables.pool in {marks.read(marks.WHOLE_CARD_POOLS)} || "
+        + _each_container(f"{core} < {CARD} || {memory} >= {core} / {CARD} * {card}"),
+        *("whole cards of ", _POOL, " take all their memory, which counts against the grant"),
+        f"; add to limits, for each card: {offer.memory}: {card}",
+    )
+    yield rule(
+        "variables.spec.?initContainers.orValue([]).all(c, "
+        f"string(c.?resources.?limits[?{literal(offer.core)}].orValue('0')) == '0')",
+        *("the scheduler gives an init container no card of ", _POOL),
+        "; move its GPU limits to a main container",
+    )
