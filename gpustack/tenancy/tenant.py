@@ -96,18 +96,20 @@ class Tenant(Component):
                 metadata={"name": plan.namespace, "labels": labels, "annotations": annotations},
                 opts=self.child(protect=protect),
             )
-        # The read keeps the name, so turning `create` off lets go of a namespace and keeps it.
-        # It also fails where the namespace is missing, which a patch alone would hide.
-        found = core.Namespace.get(name, plan.namespace, opts=self.child())
-        return core.NamespacePatch(
+        patch = core.NamespacePatch(
             name,
             metadata={
                 "name": plan.namespace,
                 "labels": labels,
                 "annotations": {**annotations, "pulumi.com/patchForce": "true"},
             },
-            opts=self.child(depends_on=found),
+            opts=self.child(),
         )
+        # Under the created one's name, so turning `create` off lets go of a namespace and keeps
+        # it. It fails the preview where the namespace is missing. Read before the patch, it would
+        # be out of date at the next refresh.
+        core.Namespace.get(name, plan.namespace, opts=self.child(depends_on=patch))
+        return patch
 
     def _limit_range(self, name: str, namespace: pulumi.Resource) -> list[core.LimitRange]:
         requests, limits = container_defaults(self._plan.spec)

@@ -1,7 +1,5 @@
 """HAMi on the real engine, with a real second scheduler."""
 
-import re
-
 import pytest
 
 from tests.examples import changed, example
@@ -30,10 +28,6 @@ def test_pods_run_up_to_the_grant_and_other_pools_keep_theirs(rehearse):
     unstated = gpu_pods(2, {GPU: 1, CORES: 10, f"{MEMORY}-percentage": 60})
     assert outcome(rehearsal, "tenant-b", unstated) == {"running": 1, "pending": 1}
     assert "ResourceQuotaNotFit" in rehearsal.workloads()[-1].reasons[0]
-    assert rehearsal.preview().changes == []
-    # The namespace of tenant-b is only read, and a first refresh records more of it.
-    drifted = re.findall(r"(\S+ \S+) (?:updated|deleted) \(", rehearsal.refresh().output)
-    assert set(drifted) <= {"kubernetes:core/v1:Namespace gpustack-tenant-b"}
     assert_settled(rehearsal)
     rehearsal.clear_workloads()
 
