@@ -50,13 +50,19 @@ def _deploy(rehearsal, case, plan):
             catch_up()
         # A bare pod is not tried again, so the quotas must have forgotten the earlier spec.
         return all(node.advertised for node in rehearsal.nodes() if node.pool) and all(
-            quota["status"].get("hard") == quota["spec"]["hard"]
-            and quota["status"].get("used") == dict.fromkeys(quota["spec"]["hard"], "0")
+            _is_empty(quota)
             for quota in rehearsal.kube.items("/api/v1/resourcequotas")
             if quota["metadata"]["namespace"] in TENANTS
         )
 
     wait_for(is_ready, "new nodes and empty quotas", check=rehearsal.world.check)
+
+
+def _is_empty(quota):
+    hard, used = quota["spec"]["hard"], quota["status"].get("used", {})
+    # Kubernetes keeps no count for HAMi's `limits.` keys.
+    counted = [key for key in hard if not key.startswith("limits.")]
+    return quota["status"].get("hard") == hard and all(used.get(key) == "0" for key in counted)
 
 
 def _check_nodes(rehearsal, case, plan, verdict):
