@@ -8,6 +8,7 @@ from ..core.errors import UsageError
 from .plan import plan
 from .pod import pod
 from .rehearse import rehearse
+from .status import status
 
 app = typer.Typer(
     add_completion=False,
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(plan)
 app.command()(rehearse)
+app.command()(status)
 app.command()(pod)
 
 

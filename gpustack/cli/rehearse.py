@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..sandbox.rehearsal import NodeLabels, Rehearsal
 
 _COUNTS = ("running", "pending", "refused", "failed")
-_PROVIDED = ("pulumi", "kubectl")
+_PROVIDED = ("gpustack", "pulumi", "kubectl")
 # Keys that may name a file or folder of the project, which a rehearsal runs outside of.
 _PATH_KEYS = ("software.operator.chart",)
 

@@ -1,7 +1,9 @@
 """JSON calls to an API server."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import httpx
@@ -14,6 +16,7 @@ from .login import connect
 Object: TypeAlias = dict[str, Any]
 
 _PAGE = 500
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 
 class KubeError(GpustackError):
@@ -25,6 +28,15 @@ class KubeError(GpustackError):
     @property
     def transient(self) -> bool:
         return self.status in (0, 429, 500, 502, 503, 504)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the API server says to an object, without storing it."""
+
+    status: int
+    refusal: str | None
+    warnings: list[str]
 
 
 class Kube:
@@ -62,6 +74,14 @@ class Kube:
     def create(self, path: str, body: Mapping[str, Any], **query: str) -> Object:
         return self._call("POST", path, json=body, params=query)
 
+    def dry_run(self, path: str, body: Mapping[str, Any]) -> Verdict:
+        """Takes a `create` through admission. Raises only where there is no answer."""
+        response = self._send("POST", path, json=body, params={"dryRun": "All"})
+        quoted = _WARNING.findall(response.headers.get("Warning", ""))
+        refusal = None if response.is_success else _reason(response)
+        warnings = [re.sub(r"\\(.)", r"\1", text) for text in quoted]
+        return Verdict(response.status_code, refusal, warnings)
+
     def _pages(self, path: str, query: Mapping[str, str]) -> Iterator[list[Object]]:
         position: dict[str, str] = {}
         while True:
@@ -81,6 +101,13 @@ class Kube:
         return self._call(method, path, **request)
 
     def _call(self, method: str, path: str, **request: Any) -> Object:
+        response = self._send(method, path, **request)
+        if not response.is_success or not (body := _body(response)):
+            message = f"Kubernetes refused {method} {path}: {_reason(response)}"
+            raise KubeError(response.status_code, message)
+        return body
+
+    def _send(self, method: str, path: str, **request: Any) -> httpx.Response:
         if name := self._config.cluster.get("tls-server-name"):
             request["extensions"] = {"sni_hostname": name}
         try:
@@ -93,11 +120,16 @@ class Kube:
         except httpx.HTTPError as error:
             server = self._config.cluster["server"]
             raise KubeError(0, f"cannot reach Kubernetes at {server}: {error}") from None
-        try:
-            body: Object = response.json()
-        except ValueError:
-            body = {}
-        if not response.is_success or not body:
-            reason = body.get("message") or f"HTTP {response.status_code}"
-            raise KubeError(response.status_code, f"Kubernetes refused {method} {path}: {reason}")
-        return body
+        return response
+
+
+def _body(response: httpx.Response) -> Object:
+    try:
+        body: Object = response.json()
+    except ValueError:
+        return {}
+    return body
+
+
+def _reason(response: httpx.Response) -> str:
+    return _body(response).get("message") or f"HTTP {response.status_code}"

@@ -6,6 +6,7 @@ import copy
 import importlib.metadata
 import json
 import os
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -268,6 +269,7 @@ class Rehearsal:
             self._spec, folder, authority, api, kube, kubelet, processes, variables, theirs
         )
         self._workloads = Workloads(self.world)
+        self.world.add_executable("gpustack", [sys.executable, "-P", "-m", "gpustack"])
         if kubernetes:
             self._install(kubernetes, pulumi)
         self.stand_ins = [stand_in(self.world) for stand_in in self._types]

@@ -1,0 +1,109 @@
+"""A cluster's status, for a person."""
+
+from collections.abc import Iterator, Sequence
+
+from ..core.offers import Offer
+from ..core.text import counted, listed
+from ..status.pools import PoolStatus, is_cordoned
+from ..status.quotas import Use
+from ..status.survey import Status, TenantStatus
+from ..status.workloads import Trouble
+
+_MOST_LISTED = 20
+
+
+def status_lines(status: Status, *, everyone: bool = False) -> Iterator[str]:
+    most = None if everyone else _MOST_LISTED
+    sections = {
+        "Pools": [line for pool in status.pools.values() for line in _pool(pool, most)],
+        "Tenants": list(_tenants(status, most)),
+        "Waiting": _troubles(status.waiting, most),
+        "Would be refused if restarted": _troubles(status.refused, most),
+        "Would be refused, but for `enforcement: warn`": _troubles(status.warned, most),
+        "Not checked": _first(status.unchecked, most),
+    }
+    for title, lines in sections.items():
+        if lines:
+            yield from ("", title, *(f"  {line}" for line in lines))
+    short = [name for name, pool in status.pools.items() if pool.missing]
+    yield ""
+    yield f"GPUs are missing in {listed(short, 'and')}." if short else "No GPUs are missing."
+
+
+def _first(lines: Sequence[str], most: int | None) -> list[str]:
+    rest = len(lines) - len(lines[:most])
+    return [*lines[:most], *[f"and {rest} more; --all lists them"] * bool(rest)]
+
+
+def _pool(pool: PoolStatus, most: int | None) -> Iterator[str]:
+    size = pool.offer.pool.nodes
+    planned = f"{size.min} to {size.max}" if size.min != size.max else size.max
+    others = {
+        "not ready": len(pool.nodes) - len(pool.ready),
+        "cordoned": sum(map(is_cordoned, pool.nodes)),
+    }
+    notes = "".join(f", {count} {state}" for state, count in others.items() if count)
+    ready = counted(len(pool.ready), "node")
+    yield f"{pool.offer.pool.name}  {ready} ready of {planned} planned{notes}"
+    for resource, count in pool.advertised.items():
+        yield f"  {count} advertised of {pool.planned[resource]} planned  {resource}"
+    yield from (f"  {line}" for line in _first([f"missing: {x}" for x in pool.missing], most))
+
+
+def _tenants(status: Status, most: int | None) -> Iterator[str]:
+    tenants = list(status.tenants.items())
+    if most and len(tenants) > most:
+        tenants.sort(key=lambda item: _urgency(item[1]), reverse=True)
+        yield from _totals(status)
+    rows = []
+    for name, tenant in tenants[:most]:
+        grants = [
+            (pool, _use(status.pools[pool].offer, resource, use))
+            for pool, uses in tenant.pools.items()
+            for resource, use in uses.items()
+        ]
+        rows += [("" if i else name, *row) for i, row in enumerate(grants or [("-", "no GPUs")])]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    if rest := len(tenants) - len(tenants[:most]):
+        yield f"and {rest} more; --all lists them"
+
+
+def _urgency(tenant: TenantStatus) -> tuple[bool, float]:
+    """Those whose quota is not the plan's come first, then the fullest."""
+    uses = [use for pool in tenant.pools.values() for use in pool.values()]
+    fullest = max(((use.used or 0) / max(use.granted, 1) for use in uses), default=0)
+    return any(use.quota != use.granted for use in uses), fullest
+
+
+def _totals(status: Status) -> Iterator[str]:
+    for name, pool in status.pools.items():
+        for resource in pool.offer.binding:
+            held = (tenant.pools.get(name, {}).get(resource) for tenant in status.tenants.values())
+            if uses := [use for use in held if use]:
+                granted = sum(use.granted for use in uses)
+                counts = [use.used for use in uses if use.used is not None]
+                total = Use(granted, sum(counts) if counts else None, granted)
+                words = _use(pool.offer, resource, total)
+                yield f"{counted(len(uses), 'tenant')} on {name}: {words}"
+
+
+def _use(offer: Offer, resource: str, use: Use) -> str:
+    granted = f"{offer.in_words(resource, use.granted)} granted"
+    if use.used is None or use.quota is None:
+        return f"{granted}, but no quota was seen that counts its use"
+    text = f"{offer.in_words(resource, use.used)} used of {granted}"
+    if use.quota != use.granted:
+        text += (
+            f", but the quota is {offer.in_words(resource, use.quota)}; run `pulumi up --refresh`"
+        )
+    return text
+
+
+def _troubles(troubles: Sequence[Trouble], most: int | None) -> list[str]:
+    lines = [
+        f"{each.namespace}  {each.kind} {each.name}, {counted(each.pods, 'pod')}: "
+        + " ".join(each.reason.split())
+        for each in troubles
+    ]
+    return _first(lines, most)

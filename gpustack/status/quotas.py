@@ -1,0 +1,85 @@
+"""What a namespace's ResourceQuotas say."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..core import units
+from ..kube import Object
+from ..tenancy.plan import Offers, TenantPlan
+
+_NAME = "gpustack"
+
+
+@dataclass(frozen=True)
+class Use:
+    """One resource of one grant. None where no quota could be read for it."""
+
+    granted: int
+    used: int | None
+    quota: int | None
+    """The limit in the cluster, which differs from the grant until the stack is deployed."""
+
+
+def use_by_pool(
+    tenant: TenantPlan, offers: Offers, quotas: Sequence[Object]
+) -> dict[str, dict[str, Use]]:
+    by_name = {quota["metadata"]["name"]: quota for quota in quotas}
+    with_own_quota = tenant.pool_quotas(offers)
+    pools = {}
+    for pool, amounts in tenant.grants.items():
+        quota = by_name.get(f"{_NAME}-{pool}" if pool in with_own_quota else _NAME, {})
+        used, hard = quota.get("status", {}).get("used", {}), quota.get("spec", {}).get("hard", {})
+        pools[pool] = {
+            name: Use(amount, _count(used, name), _count(hard, name))
+            for name, amount in amounts.items()
+            if name in offers.by_pool[pool].binding
+        }
+    return pools
+
+
+def overdrawn(pod: Object, quotas: Sequence[Object]) -> Iterator[str]:
+    """Each limit that counts this pod and is below its use, so that its place would be lost."""
+    for quota in quotas:
+        used = quota.get("status", {}).get("used", {})
+        for key, hard in quota["spec"].get("hard", {}).items():
+            if _exceeds(used.get(key, "0"), hard) and _counts(key, pod) and _covers(quota, pod):
+                name = quota["metadata"]["name"]
+                yield f"the quota {name} allows {hard} {key}, and {used[key]} are in use"
+
+
+def containers(pod: Object) -> list[Object]:
+    return [*pod["spec"]["containers"], *pod["spec"].get("initContainers", ())]
+
+
+def _count(amounts: Object, resource: str) -> int | None:
+    amount = amounts.get(f"requests.{resource}", "")
+    return int(units.parse(amount)) if units.is_quantity(amount) else None
+
+
+def _exceeds(amount: str, limit: str) -> bool:
+    readable = units.is_quantity(amount) and units.is_quantity(limit)
+    return readable and units.parse(amount) > units.parse(limit)
+
+
+def _counts(key: str, pod: Object) -> bool:
+    side = "limits" if key.startswith("limits.") else "requests"
+    resource = key.removeprefix(f"{side}.")
+    return key in ("pods", "count/pods") or any(
+        _exceeds(each.get("resources", {}).get(side, {}).get(resource, "0"), "0")
+        for each in containers(pod)
+    )
+
+
+def _covers(quota: Object, pod: Object) -> bool:
+    """False also for a scope that gpustack does not write, since it cannot tell."""
+    chosen = pod["spec"].get("priorityClassName")
+    return not quota["spec"].get("scopes") and all(
+        scope["scopeName"] == "PriorityClass"
+        and {
+            "In": chosen in scope.get("values", ()),
+            "NotIn": chosen not in scope.get("values", ()),
+            "Exists": bool(chosen),
+            "DoesNotExist": not chosen,
+        }[scope["operator"]]
+        for scope in quota["spec"].get("scopeSelector", {}).get("matchExpressions", ())
+    )

@@ -1,0 +1,95 @@
+"""Reads a cluster with a fixed number of lists, however many tenants it has."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..core.pools import POOL_LABEL
+from ..kube import Kube, KubeError, Object
+from ..kube.nodes import NODES
+from ..stack.plan import Plan
+from .pools import PoolStatus
+from .quotas import Use, use_by_pool
+from .restarts import try_restarts
+from .workloads import CONTROLLERS, Trouble, group, merged
+
+_LIVE = "status.phase!=Succeeded,status.phase!=Failed"
+
+
+@dataclass(frozen=True)
+class TenantStatus:
+    namespace: str
+    pools: dict[str, dict[str, Use]]
+
+
+@dataclass(frozen=True)
+class Status:
+    pools: dict[str, PoolStatus]
+    tenants: dict[str, TenantStatus]
+    waiting: list[Trouble]
+    refused: list[Trouble]
+    warned: list[Trouble]
+    unchecked: list[str]
+
+    @property
+    def gpus_missing(self) -> bool:
+        return any(pool.missing for pool in self.pools.values())
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "gpusMissing": self.gpus_missing,
+            "pools": {name: pool.to_json() for name, pool in self.pools.items()},
+            "tenants": {name: asdict(tenant) for name, tenant in self.tenants.items()},
+            "waiting": [asdict(each) for each in self.waiting],
+            "refusedOnRestart": [asdict(each) for each in self.refused],
+            "warnedOnRestart": [asdict(each) for each in self.warned],
+            "unchecked": self.unchecked,
+        }
+
+
+def survey(kube: Kube, plan: Plan) -> Status:
+    """Raises KubeError if it cannot list nodes. Other rights that are lacking are reported."""
+    unchecked = []
+
+    def listing(path: str, **query: str) -> list[Object]:
+        try:
+            return kube.items(path, None, **query)
+        except KubeError as error:
+            if error.status != 403:
+                raise
+            unchecked.append(f"{path.rpartition('/')[2]}: no right to list them in all namespaces")
+            return []
+
+    nodes = kube.items(NODES, labelSelector=POOL_LABEL)
+    quotas: dict[str, list[Object]] = defaultdict(list)
+    for quota in listing("/api/v1/resourcequotas"):
+        quotas[quota["metadata"]["namespace"]].append(quota)
+    pods = listing("/api/v1/pods", fieldSelector=_LIVE)
+    # Without the pods, every controller would seem to lack all of its own.
+    controllers = {} if unchecked and not pods else {k: listing(p) for k, p in CONTROLLERS.items()}
+    events = listing("/api/v1/events", fieldSelector="reason=FailedCreate")
+    failures = {
+        event["involvedObject"].get("uid"): event.get("message", "")
+        for event in sorted(events, key=lambda event: event.get("lastTimestamp") or "")
+    }
+
+    offers = plan.offers()
+    namespaces = {tenant.namespace for tenant in plan.tenants.values()}
+    # Elsewhere, only a request for a device can be refused.
+    workloads = [
+        each
+        for each in group(pods, controllers)
+        if each.namespace in namespaces or each.asks_for_devices
+    ]
+    restarts = try_restarts(kube, workloads, quotas)
+    return Status(
+        pools={name: PoolStatus.of(pool.offer, nodes) for name, pool in plan.pools.items()},
+        tenants={
+            name: TenantStatus(each.namespace, use_by_pool(each, offers, quotas[each.namespace]))
+            for name, each in plan.tenants.items()
+        },
+        waiting=merged(trouble for each in workloads for trouble in each.waiting(failures)),
+        refused=merged(restarts.refused),
+        warned=merged(restarts.warned),
+        unchecked=list(dict.fromkeys(unchecked + restarts.unchecked)),
+    )

@@ -1,0 +1,152 @@
+"""Pods, grouped by what made them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..kube import Object
+from .quotas import containers
+
+CONTROLLERS = {
+    "ReplicaSet": "/apis/apps/v1/replicasets",
+    "StatefulSet": "/apis/apps/v1/statefulsets",
+    "DaemonSet": "/apis/apps/v1/daemonsets",
+    "Job": "/apis/batch/v1/jobs",
+    "ReplicationController": "/api/v1/replicationcontrollers",
+}
+# Kubernetes fills these in, and refuses a new pod that brings them.
+_FILLED_IN = ("ephemeralContainers", "overhead", "preemptionPolicy", "priority")
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """Some pods of a workload, and what is wrong with them."""
+
+    namespace: str
+    kind: str
+    name: str
+    pods: int
+    reason: str
+
+
+@dataclass
+class Workload:
+    kind: str
+    source: Object
+    """A controller with a template, or else a pod."""
+    pods: list[Object] = field(default_factory=list)
+
+    @property
+    def namespace(self) -> str:
+        return str(self.source["metadata"]["namespace"])
+
+    @property
+    def running(self) -> list[Object]:
+        return [pod for pod in self.pods if pod["status"].get("phase") == "Running"]
+
+    @property
+    def asks_for_devices(self) -> bool:
+        return any(
+            pod["spec"].get("resourceClaims")
+            or any("/" in n for c in containers(pod) for n in c["resources"].get("limits", ()))
+            for pod in self.pods
+        )
+
+    def trouble(self, pods: int, reason: str) -> Trouble:
+        """Under the name that its user knows: a Deployment's, not its ReplicaSet's."""
+        known = _owner(self.source) or {"kind": self.kind, **self.source["metadata"]}
+        return Trouble(self.namespace, known["kind"], known["name"], pods, reason)
+
+    def next_pod(self) -> Object:
+        """The pod that a restart would ask for."""
+        template = self.source if self.kind == "Pod" else self.source["spec"]["template"]
+        spec = {key: value for key, value in template["spec"].items() if key not in _FILLED_IN}
+        metadata = template.get("metadata", {})
+        if self.kind == "Pod" and not _names_its_node(template):
+            spec.pop("nodeName", None)
+        claims = [
+            c["metadata"]["name"] for c in self.source["spec"].get("volumeClaimTemplates", ())
+        ]
+        spec["volumes"] = [
+            *(volume for volume in spec.get("volumes", ()) if volume["name"] not in claims),
+            *({"name": name, "persistentVolumeClaim": {"claimName": name}} for name in claims),
+        ]
+        kept = {key: metadata[key] for key in ("labels", "annotations") if key in metadata}
+        return {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": {"generateName": "gpustack-status-", **kept},
+            "spec": spec,
+        }
+
+    def waiting(self, failures: Mapping[str, str]) -> Iterator[Trouble]:
+        """`failures` has the last reason why a pod could not be made, by its controller's uid."""
+        pending = (pod for pod in self.pods if pod["status"].get("phase") == "Pending")
+        for reason, count in Counter(map(_why_pending, pending)).items():
+            yield self.trouble(count, reason)
+        failure = _conditions(self.source).get("ReplicaFailure", {}).get("message")
+        failure = failure or failures.get(self.source["metadata"]["uid"])
+        if failure and (unmade := self._wanted() - len(self.pods)) > 0:
+            yield self.trouble(unmade, f"not created: {failure}")
+
+    def _wanted(self) -> int:
+        spec, status = self.source["spec"], self.source.get("status", {})
+        if self.kind != "Job":
+            return int(spec.get("replicas", status.get("desiredNumberScheduled", 0)))
+        if spec.get("suspend") or {"Complete", "Failed"} & _conditions(self.source).keys():
+            return 0
+        at_once = spec.get("parallelism", 1)
+        return int(min(at_once, spec.get("completions", at_once) - status.get("succeeded", 0)))
+
+
+def group(pods: Sequence[Object], controllers: Mapping[str, Sequence[Object]]) -> list[Workload]:
+    found = {
+        each["metadata"]["uid"]: Workload(kind, each)
+        for kind, items in controllers.items()
+        for each in items
+    }
+    for pod in pods:
+        metadata = pod["metadata"]
+        if "deletionTimestamp" not in metadata:
+            uid = (_owner(pod) or metadata)["uid"]
+            # Another kind of controller may give each of its pods a different spec.
+            if uid not in found:
+                found[uid := metadata["uid"]] = Workload("Pod", pod)
+            found[uid].pods.append(pod)
+    return list(found.values())
+
+
+def merged(troubles: Iterable[Trouble]) -> list[Trouble]:
+    """One entry for the pods of a workload that share a reason."""
+    counts: Counter[tuple[str, str, str, str]] = Counter()
+    for each in troubles:
+        counts[each.namespace, each.kind, each.name, each.reason] += each.pods
+    return [Trouble(*key[:3], pods, key[3]) for key, pods in sorted(counts.items())]
+
+
+def _owner(item: Object) -> Object | None:
+    owners = item["metadata"].get("ownerReferences", ())
+    return next((owner for owner in owners if owner.get("controller")), None)
+
+
+def _names_its_node(pod: Object) -> bool:
+    """The scheduler's binding leaves no manager on the field."""
+    managers = pod["metadata"].get("managedFields", ())
+    return any("f:nodeName" in each.get("fieldsV1", {}).get("f:spec", {}) for each in managers)
+
+
+def _conditions(item: Object) -> dict[str, Object]:
+    conditions = item.get("status", {}).get("conditions") or ()
+    return {each["type"]: each for each in conditions if each["status"] == "True"}
+
+
+def _why_pending(pod: Object) -> str:
+    status = pod["status"]
+    if not pod["spec"].get("nodeName"):
+        said = (c.get("message") for c in status.get("conditions", ()) if c["status"] != "True")
+        scheduler = pod["spec"].get("schedulerName")
+        return next(filter(None, said), f"the scheduler {scheduler} has not looked at it")
+    for each in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
+        if waiting := each.get("state", {}).get("waiting"):
+            return ": ".join(filter(None, (waiting.get("reason"), waiting.get("message"))))
+    return "starting"
