@@ -60,6 +60,7 @@ from .software.gpu_operator.spec import OperatorSpec as OperatorSpec
 from .software.hami.component import HamiStack as HamiStack
 from .software.hami.spec import HamiSpec as HamiSpec
 from .software.spec import QgpuSpec as QgpuSpec
+from .software.spec import SmokeTestSpec as SmokeTestSpec
 from .software.spec import SoftwareSpec as SoftwareSpec
 from .software.vcuda.component import VcudaStack as VcudaStack
 from .software.vcuda.spec import VcudaImages as VcudaImages
@@ -74,3 +75,5 @@ from .stack.spec import StackSpec as StackSpec
 from .tenancy.guards import Guards as Guards
 from .tenancy.pod_settings import PodSettings as PodSettings
 from .tenancy.tenant import Tenant as Tenant
+from .workloads.notebook import Notebook as Notebook
+from .workloads.smoke_test import SmokeTest as SmokeTest

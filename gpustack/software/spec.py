@@ -3,18 +3,19 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from ..core.fields import DNS_NAME, Text, Word, matching
+from ..core.fields import DNS_NAME, Name, Positive, Text, Word, matching
 from ..core.model import Model, spelled
 from ..core.text import fold
 from .gpu_operator.spec import OperatorSpec
 from .hami.spec import HamiSpec
 from .mirror import Registry
-from .vcuda.spec import VcudaSpec
+from .vcuda.spec import VcudaSpec, _Image
 
 _PIECES = frozenset({"operator", "hami", "vcuda"})
 _Placement: TypeAlias = Literal["binpack", "spread"]
+Image: TypeAlias = _Image
 
 
 class QgpuSpec(Model):
@@ -22,6 +23,23 @@ class QgpuSpec(Model):
 
     placement: Annotated[_Placement, spelled(_Placement)] = "binpack"
     """Whether pods fill one card before the next, or are spread over the cards."""
+
+
+class SmokeTestSpec(Model):
+    """A CUDA program that must pass on each pool."""
+
+    image: Image | None = None
+    """Run on every pool in place of NVIDIA's vectorAdd sample. It passes by exiting with 0."""
+    timeout: Annotated[Positive, Field(le=86400)] = 1800
+    """Seconds for a pool to find a node and a free share, pull the image and run it."""
+    skip: list[Name] = Field(default_factory=list)
+    """Pools to leave untested, such as one that is always full."""
+
+
+def _switch(value: object) -> object:
+    if value in (True, "true"):
+        return {}
+    return None if value in (False, "false", "") else value
 
 
 class SoftwareSpec(Model):
@@ -42,6 +60,8 @@ class SoftwareSpec(Model):
     """TKE's add-on, for pools with `mode: qgpu`."""
     vcuda: VcudaSpec | None = None
     """gpu-manager and gpu-scheduler, for pools whose sharing is `vcuda`."""
+    smoke_test: Annotated[SmokeTestSpec | None, BeforeValidator(_switch)] = None
+    """`true`, or a map, makes a deployment fail unless a CUDA program passes on each pool."""
     accept: list[Word] = Field(default_factory=list)
     """Warning codes to silence for the software."""
 

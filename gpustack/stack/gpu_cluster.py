@@ -12,11 +12,14 @@ from ..platforms import platform_named
 from ..software.readiness import await_gpus
 from ..tenancy.guards import Guards
 from ..tenancy.tenant import Tenant
+from ..workloads.smoke_test import SmokeTest
 from .plan import Plan
 from .planner import plan
 from .spec import StackSpec
 
 _READY_SECONDS = 20 * 60
+# Keys of a pool or its software that say nothing of whether a GPU works.
+_UNTESTED = frozenset({"accept", "labels", "maxSurge", "nodes", "protect", "replace", "timeout"})
 
 
 class GpuCluster(Component):
@@ -33,6 +36,7 @@ class GpuCluster(Component):
     pools: dict[str, pulumi.Resource]
     software: dict[str, pulumi.Resource]
     tenants: dict[str, Tenant]
+    smoke_test: SmokeTest | None
 
     def __init__(
         self, name: str, spec: StackSpec, opts: pulumi.ResourceOptions | None = None
@@ -69,8 +73,10 @@ class GpuCluster(Component):
                 f"{name}-{key}", each.pools, spec.software, self._inside(depends_on=before)
             )
         self._finish_pools(name, spec)
+        ready = [*self.pools.values(), *self.software.values()]
+        self.smoke_test = self._add_smoke_test(name, spec, ready)
         for tenant in self.tenants.values():
-            tenant.grant_access(after=[*self.pools.values(), *self.software.values()])
+            tenant.grant_access(after=[*ready, self.smoke_test] if self.smoke_test else ready)
         self.register_outputs({"kubeconfig": self.kubeconfig})
 
     def _finish_pools(self, name: str, spec: StackSpec) -> None:
@@ -83,6 +89,26 @@ class GpuCluster(Component):
         await_gpus(ready, name, offers, depends_on=after, timeout=_READY_SECONDS)
         ready.register_outputs({})
         self.software["platform"] = ready
+
+    def _add_smoke_test(
+        self, name: str, spec: StackSpec, after: list[pulumi.Resource]
+    ) -> SmokeTest | None:
+        if self.plan.smoke_test is None:
+            return None
+        revisions: dict[str, list[object]] = {
+            key: [_tested(pool.to_config())] for key, pool in spec.pools.items()
+        }
+        for each in self.plan.software:
+            settings = _tested(spec.software.to_config().get(each.software.key, {}))
+            for pool in each.pools:
+                revisions[pool.name] += [settings, [item.used for item in each.artifacts]]
+        return SmokeTest(
+            f"{name}-smoke-test",
+            [pool.offer for pool in self.plan.pools.values()],
+            spec.software,
+            revisions=revisions,
+            opts=self._inside(depends_on=after),
+        )
 
     def _inside(self, **options: Any) -> pulumi.ResourceOptions:
         return self.child(providers={"kubernetes": self.provider}, **options)
@@ -117,3 +143,7 @@ class GpuCluster(Component):
             )
             for key, tenant in tenants.items()
         }
+
+
+def _tested(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key not in _UNTESTED}

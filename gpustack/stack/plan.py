@@ -13,6 +13,7 @@ from ..core.text import shown, suggest
 from ..software.base import Artifact, Software
 from ..tenancy.plan import Offers, TenantPlan
 from ..tenancy.pod_settings import PodSettings, pod_settings
+from ..workloads.smoke_plan import SmokePlan
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Plan:
     software: Sequence[SoftwarePlan] = ()
     """In the order of installation."""
     findings: tuple[Finding, ...] = ()
+    smoke_test: SmokePlan | None = None
 
     @property
     def has_errors(self) -> bool:
@@ -67,7 +69,8 @@ class Plan:
 
     @property
     def artifacts(self) -> list[Artifact]:
-        return list(dict.fromkeys(item for each in self.software for item in each.artifacts))
+        items = [item for each in self.software for item in each.artifacts]
+        return list(dict.fromkeys(items + (self.smoke_test.artifacts() if self.smoke_test else [])))
 
     def offers(self) -> Offers:
         return Offers(pool.offer for pool in self.pools.values())

@@ -13,6 +13,7 @@ from ..platforms import platform_named
 from ..platforms.base import Platform
 from ..tenancy import rules
 from ..tenancy.plan import Offers, TenantPlan, plan_tenant
+from ..workloads.smoke_plan import SmokePlan
 from .accepted import without_accepted
 from .carriers import Carried, carry
 from .draft import Draft
@@ -43,8 +44,9 @@ def plan_draft(draft: Draft, earlier: Iterable[Finding] = ()) -> Plan:
         carried = carry(draft, platform, _describe_pools(draft, platform, findings))
         findings += carried.findings
     tenants = _plan_tenants(draft, carried, findings)
+    smoke_test = _plan_smoke_test(draft, carried, findings)
     left = tuple(without_accepted(findings, draft))
-    return Plan(draft.platform, carried.pools, tenants, carried.software, left)
+    return Plan(draft.platform, carried.pools, tenants, carried.software, left, smoke_test)
 
 
 def _refuse_kubernetes_parts(draft: Draft) -> Iterator[Finding]:
@@ -78,6 +80,15 @@ def _describe_pools(
         if not refused:
             pools[name] = pool
     return pools
+
+
+def _plan_smoke_test(draft: Draft, carried: Carried, findings: list[Finding]) -> SmokePlan | None:
+    software = draft.software.model
+    if software is None or software.smoke_test is None:
+        return None
+    planned = SmokePlan((pool.offer for pool in carried.pools.values()), software)
+    findings += planned.check(draft.pools)
+    return planned
 
 
 def _plan_tenants(draft: Draft, carried: Carried, findings: list[Finding]) -> dict[str, TenantPlan]:

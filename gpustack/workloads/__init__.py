@@ -1,0 +1,1 @@
+"""Workloads that run on the pools: a smoke test and a notebook."""

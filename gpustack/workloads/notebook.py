@@ -1,0 +1,224 @@
+"""The component of a Jupyter notebook."""
+
+import base64
+import secrets
+from collections.abc import Sequence
+from typing import Any, cast
+
+import pulumi
+from pulumi_kubernetes.apps import v1 as apps
+from pulumi_kubernetes.core import v1 as core
+from pydantic import ValidationError
+
+from ..component import Component
+from ..core import units
+from ..core.maps import present
+from ..core.tenants import Grant
+from ..software.vcuda.setup import SCHEDULER as VCUDA_SCHEDULER
+from ..tenancy.pod_settings import PodSettings
+from ..tenancy.tenant import Tenant
+from .notebook_pod import PORT, TOKEN_KEY, NotebookSettings, notebook_pod
+
+_SKIP_AWAIT = {"pulumi.com/skipAwait": "true"}
+_AWAIT_ADDRESS = {"pulumi.com/waitFor": "jsonpath={.status.loadBalancer.ingress[0]}"}
+
+
+class Notebook(Component):
+    """JupyterLab on a tenant's GPU, within its quota.
+
+    `pool` and `request` are those of `Tenant.pod_settings`. Without `token`, one is generated and
+    kept. Without `storage`, the work folder goes with the pod; `protect` guards its claim.
+    Unless `opts` names a provider, it uses the tenant's.
+    """
+
+    token: pulumi.Output[str]
+    """A secret."""
+    port_forward: pulumi.Output[str]
+    """The command that brings the notebook to localhost."""
+    url: pulumi.Output[str]
+    """The public address, or the one that `port_forward` opens. It holds no token."""
+
+    def __init__(
+        self,
+        name: str,
+        tenant: Tenant,
+        *,
+        pool: str | None = None,
+        request: Grant | None = None,
+        token: pulumi.Input[str] | None = None,
+        image: str | None = None,
+        pull_secret: str | None = None,
+        cpu: float | str | None = None,
+        memory: str | None = None,
+        storage: str | None = None,
+        storage_class: str | None = None,
+        protect: bool = True,
+        public: bool = False,
+        source_ranges: Sequence[str] = (),
+        timeout: int | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        gpu = tenant.pod_settings(pool, request)
+        self._settings = _checked(
+            gpu,
+            name=name,
+            image=image,
+            pull_secret=pull_secret,
+            cpu=cpu,
+            memory=memory,
+            storage=storage,
+            storage_class=storage_class,
+            public=public,
+            source_ranges=source_ranges,
+            timeout=timeout,
+        )
+        if isinstance(token, str):
+            _encoded(name, token)
+        super().__init__("Notebook", name, _with_provider(tenant, opts))
+        self._namespace = tenant.namespace
+        self._labels = {"app.kubernetes.io/name": "jupyter", "app.kubernetes.io/instance": name}
+
+        secret = self._secret(name, token)
+        self._deployment(name, gpu, secret, self._claim(name, protect))
+        service = self._service(name)
+
+        self.token = pulumi.Output.secret(
+            secret.data.apply(lambda data: base64.b64decode(data[TOKEN_KEY]).decode())
+        )
+        self.port_forward = pulumi.Output.format(
+            "kubectl port-forward --namespace {} service/{} {}", self._namespace, name, PORT
+        )
+        local = pulumi.Output.from_input("localhost")
+        host = service.status.apply(_address) if self._settings.public else local
+        self.url = pulumi.Output.format("http://{}:{}", host, PORT)
+        self.register_outputs(
+            {"token": self.token, "portForward": self.port_forward, "url": self.url}
+        )
+
+    def _secret(self, name: str, token: pulumi.Input[str] | None) -> core.Secret:
+        """Pulumi names it, so another token is another Secret, which restarts the pod."""
+        generated = token is None
+        text = pulumi.Output.secret(secrets.token_hex(24) if token is None else token)
+        return core.Secret(
+            f"{name}.{'generated' if generated else 'given'}",
+            metadata={"namespace": self._namespace, "labels": self._labels},
+            data={TOKEN_KEY: text.apply(lambda value: _encoded(name, value))},
+            # Every run draws a token, and only the first is used.
+            opts=self.child(ignore_changes=["data"] if generated else None),
+        )
+
+    def _claim(self, name: str, protect: bool) -> core.PersistentVolumeClaim | None:
+        if self._settings.storage is None:
+            return None
+        spec = present(
+            access_modes=["ReadWriteOnce"],
+            resources={"requests": {"storage": units.canonical(self._settings.storage)}},
+            storage_class_name=self._settings.storage_class,
+        )
+        return core.PersistentVolumeClaim(
+            name,
+            # Most storage classes bind a claim only once its pod is scheduled.
+            metadata=self._metadata(f"{name}-work", _SKIP_AWAIT),
+            spec=cast("core.PersistentVolumeClaimSpecArgsDict", spec),
+            opts=self.child(protect=protect),
+        )
+
+    def _deployment(
+        self,
+        name: str,
+        gpu: PodSettings,
+        secret: core.Secret,
+        claim: core.PersistentVolumeClaim | None,
+    ) -> None:
+        pod = notebook_pod(
+            self._settings,
+            gpu,
+            secret=secret.metadata.name,
+            claim=claim.metadata.name if claim else None,
+        )
+        timeout = self._settings.timeout
+        apps.Deployment(
+            name,
+            metadata=self._metadata(name, {}),
+            spec={
+                "replicas": 1,
+                # A second pod would find the quota full and the volume taken.
+                "strategy": {"type": "Recreate"},
+                "progress_deadline_seconds": timeout,
+                "selector": {"match_labels": self._labels},
+                "template": {
+                    "metadata": {"labels": self._labels},
+                    "spec": cast("core.PodSpecArgsDict", pod),
+                },
+            },
+            opts=self.child(
+                custom_timeouts=pulumi.CustomTimeouts(create=f"{timeout}s", update=f"{timeout}s")
+            ),
+        )
+
+    def _service(self, name: str) -> core.Service:
+        public = self._settings.public
+        spec = present(
+            type="LoadBalancer" if public else "ClusterIP",
+            selector=self._labels,
+            ports=[{"name": "http", "port": PORT, "target_port": "http"}],
+            load_balancer_source_ranges=list(map(str, self._settings.source_ranges)) or None,
+        )
+        return core.Service(
+            name,
+            # The Deployment waits for the pod.
+            metadata=self._metadata(name, _AWAIT_ADDRESS if public else _SKIP_AWAIT),
+            spec=cast("core.ServiceSpecArgsDict", spec),
+            opts=self.child(),
+        )
+
+    def _metadata(self, name: str, annotations: dict[str, str]) -> Any:
+        return present(
+            name=name,
+            namespace=self._namespace,
+            labels=self._labels,
+            annotations=annotations or None,
+        )
+
+
+def _checked(gpu: PodSettings, **given: Any) -> NotebookSettings:
+    where = f"notebook {given['name']}"
+    try:
+        settings = NotebookSettings(**given)
+    except ValidationError as error:
+        lines = (f"{where}: {each['loc'][0]}: {each['msg']}" for each in error.errors())
+        raise pulumi.RunError("\n".join(lines)) from None
+    if settings.storage_class and not settings.storage:
+        raise pulumi.RunError(f'{where}: storage_class needs a size; add storage="10Gi"')
+    if settings.source_ranges and not settings.public:
+        raise pulumi.RunError(f"{where}: source_ranges guards a public address; add public=True")
+    if gpu.pod.get("schedulerName") == VCUDA_SCHEDULER and not settings.is_set("image"):
+        raise pulumi.RunError(
+            f"{where}: the default image has CUDA 12, and vcuda works up to 11.5; "
+            "pass an image with an older CUDA"
+        )
+    return settings
+
+
+def _with_provider(tenant: Tenant, opts: pulumi.ResourceOptions | None) -> pulumi.ResourceOptions:
+    provider = tenant.get_provider("kubernetes:core/v1:Pod")
+    if provider is None or (opts and (opts.provider or opts.providers)):
+        return opts or pulumi.ResourceOptions()
+    return pulumi.ResourceOptions(providers={"kubernetes": provider}).merge(opts)
+
+
+def _encoded(name: str, token: str) -> str:
+    if not token.strip():
+        raise pulumi.RunError(
+            f"notebook {name}: the token is empty, which would let anyone in; "
+            "pass a token, or leave it out to have one generated"
+        )
+    return base64.b64encode(token.encode()).decode()
+
+
+def _address(status: Any) -> str:
+    """Empty while the load balancer has none, as in a preview."""
+    for ingress in (status and status.load_balancer and status.load_balancer.ingress) or ():
+        host: str = ingress.hostname or ingress.ip
+        return f"[{host}]" if ":" in host else host
+    return ""

@@ -1,0 +1,92 @@
+"""A notebook's settings, and the pod that they come to."""
+
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import Field, IPvAnyNetwork
+
+from ..core import units
+from ..core.fields import DNS_NAME, Cpu, Memory, Positive, matching
+from ..core.maps import present
+from ..core.model import Model
+from ..software.spec import Image
+from ..tenancy.pod_settings import PodSettings
+
+DEFAULT_IMAGE = "quay.io/jupyter/pytorch-notebook:cuda12-python-3.11.8"
+PORT = 8888
+TOKEN_KEY = "token"
+
+_WORK_FOLDER = "/home/jovyan/work"
+_USERS_GROUP = 100
+
+_ObjectName: TypeAlias = Annotated[str, matching(DNS_NAME, "name", "a-z, 0-9, - and .")]
+
+
+class NotebookSettings(Model):
+    """The plain arguments of `Notebook`."""
+
+    name: Annotated[
+        str,
+        matching(
+            r"[a-z]([-a-z0-9]{0,48}[a-z0-9])?",
+            "notebook name",
+            "at most 50 of a-z, 0-9 and -, with a letter first and no - last",
+        ),
+    ]
+    """Also that of its Deployment and Service."""
+    image: Image = DEFAULT_IMAGE
+    """One that starts Jupyter on port 8888 and reads JUPYTER_TOKEN."""
+    pull_secret: _ObjectName | None = None
+    """An image pull Secret in the tenant's namespace."""
+    cpu: Cpu | None = None
+    """The container's request."""
+    memory: Memory | None = None
+    """The container's request."""
+    storage: Memory | None = None
+    """The size of the work folder's volume claim."""
+    storage_class: _ObjectName | None = None
+    """By default, the cluster's."""
+    public: bool = False
+    """Whether the Service is a load balancer."""
+    source_ranges: list[IPvAnyNetwork] = Field(default_factory=list)
+    """Who may reach the load balancer."""
+    timeout: Annotated[Positive, Field(le=86400)] = 1800
+    """Seconds to wait for Jupyter to answer."""
+
+
+def notebook_pod(
+    settings: NotebookSettings, gpu: PodSettings, *, secret: object, claim: object | None
+) -> dict[str, Any]:
+    """The pod's spec, in Kubernetes' own keys. `secret` and `claim` are those objects' names."""
+    requests = present(cpu=settings.cpu, memory=settings.memory)
+    token = {"secretKeyRef": {"name": secret, "key": TOKEN_KEY}}
+    container: dict[str, Any] = {
+        "name": "jupyter",
+        "image": settings.image,
+        "env": [{"name": "JUPYTER_TOKEN", "valueFrom": token}],
+        "ports": [{"name": "http", "containerPort": PORT}],
+        "resources": present(
+            requests={name: units.canonical(value) for name, value in requests.items()} or None
+        ),
+        # The one path that answers without the token.
+        "readinessProbe": {"httpGet": {"path": "/api", "port": "http"}},
+        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+        "volumeMounts": [{"name": "work", "mountPath": _WORK_FOLDER}],
+    }
+    work = {"emptyDir": {}} if claim is None else {"persistentVolumeClaim": {"claimName": claim}}
+    volumes: list[dict[str, Any]] = [{"name": "work", **work}]
+    if not gpu.pod.get("hostIPC"):
+        # Data loaders outgrow a container's 64 MiB. With hostIPC, MPS needs the node's own.
+        container["volumeMounts"].append({"name": "shm", "mountPath": "/dev/shm"})
+        volumes.append({"name": "shm", "emptyDir": {"medium": "Memory"}})
+    return gpu.spec(container) | present(
+        automountServiceAccountToken=False,
+        # A Service named jupyter would set JUPYTER_PORT to an address.
+        enableServiceLinks=False,
+        securityContext={
+            "fsGroup": _USERS_GROUP,
+            "fsGroupChangePolicy": "OnRootMismatch",
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        imagePullSecrets=[{"name": settings.pull_secret}] if settings.pull_secret else None,
+        volumes=volumes,
+    )
