@@ -132,8 +132,9 @@ def _hami(rng):
         spec = {"gpu": gpu, "gpusPerNode": cards}
         # Only HAMi counts a pod's second card, and it cannot tell two pools apart: docs/hami.md.
         pools.append(_fractions(rng, spec, gpu, cards, sharing, several_cards=count == 1))
-    others = rng.sample(["exclusive", "time-slicing", "rename", "mig"], rng.randint(0, 2))
-    return _existing(), pools + [_operator_pool(rng, mode) for mode in others]
+    others = rng.sample(["exclusive", "time-slicing", "rename", "mig", "layout"], rng.randint(0, 2))
+    mixed = "layout" in others
+    return _existing(), pools + [_operator_pool(rng, mode, mixed=mixed) for mode in others]
 
 
 def _existing():

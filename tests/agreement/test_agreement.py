@@ -1,6 +1,7 @@
 """The plan and Kubernetes agree, on random specs over every mode."""
 
 import collections
+import itertools
 import json
 
 import pytest
@@ -12,8 +13,10 @@ from tests.agreement.specs import SITES, generate
 from tests.agreement.trial import Verdict, trial
 from tests.examples import report
 
-FEW = {"gke": 12, "operator": 4, "hami": 0, "tke": 3}
+# HAMi brings the operator with it, so three specs reach every mode.
+FEW = {"gke": 12, "hami": 48, "tke": 3}
 SEEDS = range(25)
+IN_A_ROW = 5
 
 
 def test_the_generated_specs_are_valid():
@@ -50,9 +53,9 @@ def test_a_spec_agrees(site, seed):
     assert verdict.counts["refused"]
 
 
-def sweep(site):
+def sweep(site, seeds):
     """One stack is changed from spec to spec. After a failure, a new one takes over."""
-    cases = collections.deque(generate(site, seed) for seed in SEEDS)
+    cases = collections.deque(generate(site, seed) for seed in seeds)
     while cases:
         with sandbox(cases[0]) as rehearsal:
             while cases:
@@ -69,8 +72,9 @@ def sweep(site):
 def test_a_hundred_specs_agree(capsys):
     totals, disagreeing = collections.Counter(), []
     with capsys.disabled():
-        for site in SITES:
-            for case, verdict in sweep(site):
+        # The sites take turns, so that a fault in any of them shows early.
+        for first, site in itertools.product(SEEDS[::IN_A_ROW], SITES):
+            for case, verdict in sweep(site, SEEDS[first : first + IN_A_ROW]):
                 totals.update(verdict.counts, specs=1, disagreements=len(verdict.disagreements))
                 word = "DISAGREES" if verdict.disagreements else "agrees"
                 line = f"{case} {word}: {dict(+verdict.counts)}"
