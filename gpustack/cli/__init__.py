@@ -1,5 +1,6 @@
 """The `gpustack` command."""
 
+import io
 import sys
 
 import typer
@@ -24,6 +25,9 @@ app.command()(pod)
 
 
 def main() -> None:
+    # A terminal that lacks a character of a name or an arrow must not stop the report.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except UsageError as error:

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.console import Console
 from rich.text import Text
 
+from ..changes.change import Change
 from ..core.findings import Finding
+from ..core.impacts import Impact
 from ..core.offers import Offer
 from ..core.sharing import Mig, isolation_of
 from ..core.text import counted, printable
@@ -17,7 +19,9 @@ _MOST_LISTED = 40
 _STYLES = {"error": "bold red", "warning": "bold yellow"}
 
 
-def print_reports(reports: Sequence[Report], *, everyone: bool = False) -> None:
+def print_reports(
+    reports: Sequence[Report], changes: Sequence[Sequence[Change]] | None, *, everyone: bool = False
+) -> None:
     console = Console()
     for index, report in enumerate(reports):
         plan = report.plan
@@ -30,6 +34,8 @@ def print_reports(reports: Sequence[Report], *, everyone: bool = False) -> None:
                 lines += _pool(pool, blocks=not console.options.ascii_only)
         if plan.tenants:
             lines += [Text(), Text("Tenants", "bold"), *_tenants(plan, everyone)]
+        if changes is not None and not report.has_errors:
+            lines += [Text(), Text("Changes", "bold"), *_changes(changes[index], everyone)]
         _print(console, [*lines, Text()])
         print_findings(console, report.findings, everyone=everyone)
 
@@ -61,6 +67,17 @@ def print_findings(console: Console, findings: Sequence[Finding], *, everyone: b
 
 def _print(console: Console, lines: Sequence[Text]) -> None:
     console.print(Text("\n").join(lines), soft_wrap=True)
+
+
+def _changes(changes: Sequence[Change], everyone: bool) -> Iterator[Text]:
+    for change in changes if everyone else changes[:_MOST_LISTED]:
+        style = "dim" if change.impact is Impact.IN_PLACE else "bold yellow"
+        said = printable(f"  {change.path}: {change.message}")
+        yield Text.assemble("  ", (f"{change.impact:16}", style), said)
+    if not everyone and changes[_MOST_LISTED:]:
+        yield Text(f"  and {len(changes) - _MOST_LISTED} more; --all lists them all", "dim")
+    if not changes:
+        yield Text("  none")
 
 
 def _pool(planned: PoolPlan, blocks: bool) -> Iterator[Text]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ..core.cluster import ClusterSpec
 from ..core.findings import Finding
+from ..core.impacts import NEW_CLUSTER, Effect, PoolEffects
 from ..core.nodes import Pool
 from ..core.offers import Offer
 from ..core.pools import PoolSpec
@@ -57,6 +58,14 @@ class Platform(ABC, Generic[C, P]):
     def native_offer(self, pool: Pool) -> Offer:
         """What such a pool offers. Called only for a mode in its facts' `native_modes`."""
         raise NotImplementedError
+
+    def cluster_effects(self, cluster: C) -> Mapping[str, Effect]:
+        """What a change to each key does. One that is not listed changes in place."""
+        return NEW_CLUSTER.of("name")
+
+    def pool_effects(self, pool: P) -> PoolEffects:
+        """What changes do to this pool."""
+        return PoolEffects()
 
     @abstractmethod
     def deploy(self, name: str, cluster: C, opts: "pulumi.ResourceOptions") -> "Cluster[P]":

@@ -53,14 +53,20 @@ def pod_settings(
     if isinstance(offer, FractionOffer) and not offer.card_count and not offer.covers(granted):
         limits |= offer.charge(limits)
 
-    settings = present(
+    settings = pod_needs(tenant, offers, pool)
+    return PodSettings(settings, {"limits": {name: str(n) for name, n in limits.items()}})
+
+
+def pod_needs(tenant: TenantPlan, offers: Offers, pool: str) -> dict[str, Any]:
+    """The keys of the pod's spec, which are the same for any request."""
+    offer = offers.by_pool[pool]
+    return present(
         nodeSelector=offer.pool.selector if offers.is_contested(pool) else None,
         priorityClassName=f"{CLASS_PREFIX}{pool}" if pool in tenant.classed_pools(offers) else None,
         tolerations=[taint.toleration() for taint in offer.pool.facts.taints] or None,
         schedulerName=offer.scheduler,
         hostIPC=offer.host_ipc or None,
     )
-    return PodSettings(settings, {"limits": {name: str(n) for name, n in limits.items()}})
 
 
 def settings_by_pool(tenant: TenantPlan, offers: Offers) -> dict[str, dict[str, Any]]:

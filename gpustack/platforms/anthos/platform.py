@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 from ...core import gpus
 from ...core.findings import Finding
+from ...core.impacts import Effect, PoolEffects
 from ...core.nodes import NodeFacts, Pool
 from ...core.pools import node_range
 from ..base import Platform
-from . import rules
+from . import effects, rules
 from .spec import AnthosClusterSpec, AnthosPoolSpec
 
 if TYPE_CHECKING:
@@ -53,6 +54,12 @@ class Anthos(Platform[AnthosClusterSpec, AnthosPoolSpec]):
                 taints=tuple(pool.taints),
             ),
         )
+
+    def cluster_effects(self, cluster: AnthosClusterSpec) -> Mapping[str, Effect]:
+        return effects.of_cluster(cluster)
+
+    def pool_effects(self, pool: AnthosPoolSpec) -> PoolEffects:
+        return effects.of_pool(pool)
 
     def deploy(
         self, name: str, cluster: AnthosClusterSpec, opts: "pulumi.ResourceOptions"

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from ...core.findings import Finding
+from ...core.impacts import Effect, PoolEffects
 from ...core.nodes import NodeFacts, Pool
 from ...core.offers import NVIDIA_GPU, Offer
 from ...core.pools import Taint, node_range
 from ..base import Platform
-from . import cluster_rules, drivers, machines, pool_rules, runtime, sharing
+from . import cluster_rules, drivers, effects, machines, pool_rules, runtime, sharing
 from .spec import GkeClusterSpec, GkePoolSpec
 
 if TYPE_CHECKING:
@@ -65,6 +66,12 @@ class Gke(Platform[GkeClusterSpec, GkePoolSpec]):
 
     def native_offer(self, pool: Pool) -> Offer:
         return sharing.native_offer(pool)
+
+    def cluster_effects(self, cluster: GkeClusterSpec) -> Mapping[str, Effect]:
+        return effects.of_cluster(cluster)
+
+    def pool_effects(self, pool: GkePoolSpec) -> PoolEffects:
+        return effects.of_pool(pool)
 
     def deploy(
         self, name: str, cluster: GkeClusterSpec, opts: "pulumi.ResourceOptions"

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ...core.findings import Finding
+from ...core.impacts import Effect, PoolEffects
 from ...core.nodes import NodeFacts, Pool
 from ...core.offers import NVIDIA_GPU, Offer, ShareOffer
 from ...core.pools import node_range
 from ...core.sharing import Qgpu
 from ...core.tenants import Grant
 from ..base import Platform
-from . import machines, qgpu, rules
+from . import effects, machines, qgpu, rules
 from .spec import TkeClusterSpec, TkePoolSpec
 
 if TYPE_CHECKING:
@@ -61,6 +62,12 @@ class Tke(Platform[TkeClusterSpec, TkePoolSpec]):
         if isinstance(pool.sharing, Qgpu):
             return qgpu.offer(pool)
         return ShareOffer(pool=pool, per_node={NVIDIA_GPU: pool.gpus_per_node})
+
+    def cluster_effects(self, cluster: TkeClusterSpec) -> Mapping[str, Effect]:
+        return effects.of_cluster(cluster)
+
+    def pool_effects(self, pool: TkePoolSpec) -> PoolEffects:
+        return effects.of_pool(pool)
 
     def deploy(
         self, name: str, cluster: TkeClusterSpec, opts: "pulumi.ResourceOptions"

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from ...core.findings import Finding
+from ...core.impacts import Effect, PoolEffects
 from ...core.nodes import NodeFacts, Pool
 from ...core.pools import node_range
 from ..base import Platform
-from . import flavors, rules
+from . import effects, flavors, rules
 from .spec import VksClusterSpec, VksPoolSpec
 
 if TYPE_CHECKING:
@@ -46,6 +47,12 @@ class Vks(Platform[VksClusterSpec, VksPoolSpec]):
                 taints=tuple(pool.taints),
             ),
         )
+
+    def cluster_effects(self, cluster: VksClusterSpec) -> Mapping[str, Effect]:
+        return effects.of_cluster(cluster)
+
+    def pool_effects(self, pool: VksPoolSpec) -> PoolEffects:
+        return effects.of_pool(pool)
 
     def deploy(
         self, name: str, cluster: VksClusterSpec, opts: "pulumi.ResourceOptions"

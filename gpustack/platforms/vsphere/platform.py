@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 from ...core import gpus
 from ...core.findings import Finding
+from ...core.impacts import Effect, PoolEffects
 from ...core.nodes import NodeFacts, Pool
 from ...core.offers import NVIDIA_GPU, Offer, ShareOffer
 from ...core.pools import check_node_names, node_range
 from ..base import Platform
-from . import rules
+from . import effects, rules
 from .spec import VsphereClusterSpec, VspherePoolSpec
 
 if TYPE_CHECKING:
@@ -50,6 +51,12 @@ class Vsphere(Platform[VsphereClusterSpec, VspherePoolSpec]):
 
     def native_offer(self, pool: Pool) -> Offer:
         return ShareOffer(pool=pool, per_node={NVIDIA_GPU: pool.gpus_per_node})
+
+    def cluster_effects(self, cluster: VsphereClusterSpec) -> Mapping[str, Effect]:
+        return effects.of_cluster(cluster)
+
+    def pool_effects(self, pool: VspherePoolSpec) -> PoolEffects:
+        return effects.of_pool(pool)
 
     def deploy(
         self, name: str, cluster: VsphereClusterSpec, opts: "pulumi.ResourceOptions"

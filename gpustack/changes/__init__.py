@@ -1,0 +1,1 @@
+"""What differs between two revisions of a stack, for people rather than resources."""

@@ -1,0 +1,84 @@
+"""Compares two revisions of a stack."""
+
+from collections.abc import Iterator
+
+from ..core.impacts import HARMLESS, NEW_CLUSTER, Effect, Impact, effect_of
+from ..platforms import platform_named
+from ..stack.report import Report
+from .change import Change, differences
+from .pools import pool_changes
+from .side import Side
+from .tenants import STRICTER, tenant_changes
+
+_RESTART = Effect(Impact.RESTARTS, "the GPU software restarts")
+_SOFTWARE = {
+    **HARMLESS.of("smokeTest operator.timeout vcuda.timeout hami.timeout qgpu"),
+    **Effect(Impact.RESTARTS, "a new driver evicts each node's GPU pods").of(
+        "operator.driver operator.version"
+    ),
+    **Effect(Impact.RESTARTS, "turning this off uninstalls what gpustack installed").of(
+        "operator.create"
+    ),
+}
+
+
+def compare(base: Report | None, head: Report) -> list[Change]:
+    """The most dangerous first. `base` is None for a new stack. With errors in `head`, none."""
+    if head.spec is None:
+        return []
+    after = Side(head.spec, head.plan)
+    if base is None:
+        what = f"a new stack, for {after.spec.cluster.name} on {after.spec.cluster.platform}"
+        changes = [Change(("cluster",), Impact.IN_PLACE, what), *_parts(after.emptied(), after)]
+    elif base.spec is None:
+        what = "the base has errors, so what is deployed is not known: read `pulumi preview`"
+        changes = [Change(("cluster",), Impact.IN_PLACE, what)]
+    elif base.plan.platform != head.plan.platform:
+        what = f"{base.plan.platform} → {head.plan.platform}"
+        changes = [Change.of(("cluster", "platform"), what, NEW_CLUSTER)]
+    else:
+        before = Side(base.spec, base.plan)
+        changes = [*_cluster(before, after), *_software(before, after), *_parts(before, after)]
+    return sorted(changes, key=lambda change: change.impact.rank)
+
+
+def _parts(before: Side, after: Side) -> Iterator[Change]:
+    yield from pool_changes(before, after)
+    yield from tenant_changes(before, after)
+
+
+def _cluster(before: Side, after: Side) -> Iterator[Change]:
+    old, new = before.spec.cluster, after.spec.cluster
+    table = platform_named(new.platform).cluster_effects(new)
+    exempt = [set(getattr(each, "exempt_namespaces", ())) for each in (old, new)]
+    for at, what in differences(old, new):
+        effect = effect_of(at, table)
+        if effect is NEW_CLUSTER and old.protect:
+            effect = Effect(effect.impact, f"{effect.words}, which protect refuses")
+        elif at == ("protect",) and old.protect:
+            effect = Effect(Impact.IN_PLACE, "nothing then stops a deletion")
+        elif at == ("exemptNamespaces",) and exempt[0] - exempt[1]:
+            effect = Effect(Impact.PODS_MUST_CHANGE, "GPU pods there must move to a tenant")
+        elif at == ("enforcement",) and getattr(new, "enforcement", None) != "warn":
+            effect = STRICTER
+        yield Change.of(("cluster", *at), what, effect)
+
+
+def _software(before: Side, after: Side) -> Iterator[Change]:
+    installed = bool(before.plan.software)
+    found = list(differences(before.spec.software, after.spec.software))
+    for at, what in found:
+        effect = effect_of(at, _SOFTWARE, _RESTART) if installed else HARMLESS
+        yield Change.of(("software", *at), what, effect)
+    old, new = ({each.software.key: each for each in s.plan.software} for s in (before, after))
+    for key in dict.fromkeys((*old, *new)):
+        if key not in old:
+            yield Change(("software", key), Impact.IN_PLACE, "installed")
+        elif key not in new:
+            yield Change(("software", key), Impact.RESTARTS, "uninstalled")
+        elif not found:
+            # Default versions follow the Kubernetes version and the cards.
+            was, now = ({a.used for a in side[key].artifacts} for side in (old, new))
+            if was - now and now - was:
+                what = f"now uses {min(now - was)}"
+                yield Change.of(("software", key), what, _SOFTWARE["operator.driver"])
