@@ -54,7 +54,7 @@ def _minor(value: object) -> object:
     return value
 
 
-Text: TypeAlias = Annotated[str, BeforeValidator(_text)]
+Text: TypeAlias = Annotated[str, BeforeValidator(_text, json_schema_input_type=str | int | bool)]
 Word: TypeAlias = Annotated[
     Text, matching(r"[^\s\x00-\x1f\x7f]{1,1024}", "name", "one word, without spaces")
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
-from pydantic import BeforeValidator, Field, model_serializer
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_serializer
 from pydantic_core import PydanticCustomError
 
 from . import codes, mig
@@ -44,7 +44,9 @@ class TimeSlicing(_Sharing):
     """Containers take turns on a card."""
 
     guarantees = "none: pods take turns, and one can use up the card's memory"
-    mode: Literal["time-slicing"] = "time-slicing"
+    mode: Annotated[
+        Literal["time-slicing"], WithJsonSchema({"enum": ["time-slicing", "time-sharing"]})
+    ] = "time-slicing"
     """The way of sharing."""
     clients: Count
     """How many containers share one card; at least 2."""
