@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 WORKLOAD := examples/manifests/cuda-simple.yaml
 
-.PHONY: setup demo check test test-full
+.PHONY: setup demo docs check test test-full
 .NOTPARALLEL:
 
 ## Installs .venv, and every program that rehearsals and tests run.
@@ -23,6 +23,10 @@ demo: $(INSTALLED)
 	@$(MAKE) --no-print-directory setup
 	$(BIN)/gpustack rehearse gke-timesharing \
 		--apply tenant-a=$(WORKLOAD) --apply tenant-b=$(WORKLOAD)
+
+## Rewrites what is generated from the models: the schema, the reference and the finding codes.
+docs: $(INSTALLED)
+	$(BIN)/python scripts/reference.py
 
 ## Linters, types and the tests that start no program.
 check: $(INSTALLED)

@@ -6,9 +6,11 @@ import sys
 import typer
 
 from ..core.errors import UsageError
+from .init import init
 from .plan import plan
 from .pod import pod
 from .rehearse import rehearse
+from .schema import schema
 from .status import status
 
 app = typer.Typer(
@@ -18,10 +20,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     help="Shared GPU capacity with quotas that hold. Deploy with `pulumi up`.",
 )
+app.command()(init)
 app.command()(plan)
 app.command()(rehearse)
 app.command()(status)
 app.command()(pod)
+app.command()(schema)
 
 
 def main() -> None:

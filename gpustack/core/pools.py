@@ -98,7 +98,9 @@ class NodePoolSpec(PoolSpec):
     """How containers share a card."""
     labels: Labels = Field(default_factory=dict)
     """Node labels, beside `gpustack/pool`."""
-    taints: list[Annotated[Taint, BeforeValidator(_read_taint, Taint | str)]] = Field(default_factory=list)
+    taints: list[
+        Annotated[Taint, BeforeValidator(_read_taint, json_schema_input_type=Taint | str)]
+    ] = Field(default_factory=list)
     """Node taints. The pool's pods must tolerate them."""
 
 

@@ -87,7 +87,7 @@ class TenantSpec(Model):
     memory: Memory | None = None
     """A cap on the sum of memory requests."""
     defaults: ContainerDefaults | None = None
-    """What a container gets when it states nothing."""
+    """The requests and limits of a container that states none."""
     quota: dict[Text, Quantity] = Field(default_factory=dict)
     """Other ResourceQuota keys, such as `pods` or `requests.storage`."""
     access: Access | None = None

@@ -60,7 +60,9 @@ class SoftwareSpec(Model):
     """TKE's add-on, for pools with `mode: qgpu`."""
     vcuda: VcudaSpec | None = None
     """gpu-manager and gpu-scheduler, for pools whose sharing is `vcuda`."""
-    smoke_test: Annotated[SmokeTestSpec | None, BeforeValidator(_switch)] = None
+    smoke_test: Annotated[
+        SmokeTestSpec | None, BeforeValidator(_switch, json_schema_input_type=SmokeTestSpec | bool)
+    ] = None
     """`true`, or a map, makes a deployment fail unless a CUDA program passes on each pool."""
     accept: list[Word] = Field(default_factory=list)
     """Warning codes to silence for the software."""

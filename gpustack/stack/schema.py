@@ -74,7 +74,9 @@ def stack_schema() -> dict[str, Any]:
         "$schema": _ForEditors.schema_dialect,
         "title": "A gpustack stack",
         "type": "object",
-        "properties": {"config": {"description": "The stack's config.", "type": "object", **config}},
+        "properties": {
+            "config": {"description": "The stack's config.", "type": "object", **config}
+        },
         **shared,
     }
 

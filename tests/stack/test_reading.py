@@ -67,7 +67,7 @@ def test_other_spellings_mean_the_same(read, old, new):
         ("  gpustak:software: {}", "unknown-key", "write gpustack:software"),
         ("gpustack:software: {}", "unknown-key", "under config:"),
         ("  tenants: {}", "duplicate", "at random"),
-        ("    tenant-a: {}", "duplicate", "also on line 19"),
+        ("    tenant-a: {}", "duplicate", "also on line 20"),
         ("    c: {cpu: {secure: abc}}", "secret-in-spec", "secret"),
         ("    c: {cpus: 1}", "unknown-key", "write cpu"),
         ("    Team C: {}", "invalid", "not a valid name"),
