@@ -2,20 +2,20 @@
 
 import enum
 import json
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..core.errors import UsageError
+
 if TYPE_CHECKING:
-    from ..changes.change import Change
-    from ..stack.files import StackFile
-    from ..stack.report import Report
+    from .plan_markdown import Stack
 
 
 class Format(enum.StrEnum):
     TEXT = "text"
     JSON = "json"
+    MARKDOWN = "markdown"
 
 
 def plan(
@@ -34,33 +34,62 @@ def plan(
     ] = None,
 ) -> None:
     """Show capacity, quotas and findings. Needs no credentials, network or Pulumi."""
-    from ..stack.files import all_stacks, find_stack
-    from ..stack.report import report_on
+    from .plan_actions import annotate, defused
 
-    files = [find_stack(stack) for stack in stacks] if stacks else all_stacks()
-    reports = [report_on(file) for file in files]
-    changes = None if base is None else list(map(partial(_changes, base), files, reports))
+    try:
+        planned = _planned(stacks, base)
+    except UsageError as error:
+        raise UsageError(defused(str(error))) from None
+    reports = [stack.report for stack in planned]
     if output is Format.JSON:
-        documents = [report.to_json(images=images) for report in reports]
-        for document, changed in zip(documents, changes or (), strict=False):
-            document["changes"] = [change.to_json() for change in changed]
-        print(json.dumps({"version": 1, "stacks": documents}))
+        _print_json(planned, images)
     elif images:
         from .plan_text import print_artifacts
 
         print_artifacts(reports)
+    elif output is Format.MARKDOWN:
+        from .plan_markdown import markdown
+
+        print(markdown(planned, strict=strict))
     else:
         from .plan_text import print_reports
 
+        changes = None if base is None else [stack.changes or () for stack in planned]
         print_reports(reports, changes, everyone=everyone)
+    # GitHub shows only a step's first few annotations, so the changed stacks lead.
+    ordered = sorted(planned, key=lambda stack: stack.unchanged)
+    annotate(finding for stack in ordered for finding in stack.report.findings)
     if any(report.has_errors or (strict and report.findings) for report in reports):
         raise typer.Exit(1)
 
 
-def _changes(base: str, file: "StackFile", report: "Report") -> list["Change"]:
+def _planned(stacks: list[str] | None, base: str | None) -> list["Stack"]:
+    from ..stack.files import all_stacks, find_stack
+    from ..stack.report import report_on
+    from .plan_markdown import Stack
+
+    # A stack that is named twice must not count twice in the totals.
+    found = [find_stack(stack) for stack in stacks] if stacks else all_stacks()
+    files = {file.path: file for file in found}.values()
+    if base is None:
+        return [Stack(report_on(file)) for file in files]
+
     from ..changes.compare import compare
     from ..changes.revision import stack_at
-    from ..stack.report import report_on
 
-    with stack_at(base, file) as old:
-        return compare(report_on(old) if old else None, report)
+    planned = []
+    for file in files:
+        report = report_on(file)
+        with stack_at(base, file) as old:
+            before = report_on(old) if old else None
+            planned.append(Stack(report, compare(before, report), before))
+    return planned
+
+
+def _print_json(planned: list["Stack"], images: bool) -> None:
+    documents = [stack.report.to_json(images=images) for stack in planned]
+    for document, stack in zip(documents, planned, strict=True):
+        if stack.changes is not None:
+            document["changes"] = [change.to_json() for change in stack.changes]
+    # The same document, in which a GitHub runner finds no command.
+    print(json.dumps({"version": 1, "stacks": documents}).replace("##[", "#\\u0023["))

@@ -13,6 +13,7 @@ from ..core.sharing import Mig, isolation_of
 from ..core.text import counted, printable
 from ..stack.plan import Plan, PoolPlan
 from ..stack.report import Report
+from .plan_actions import defused
 
 _BAR = 24
 _MOST_LISTED = 40
@@ -43,7 +44,7 @@ def print_reports(
 def print_artifacts(reports: Sequence[Report]) -> None:
     """One to a line, for a script: the source, then the copy where a `registry` is set."""
     for item in dict.fromkeys(item for report in reports for item in report.plan.artifacts):
-        print(printable(" ".join(dict.fromkeys((item.source, item.used)))))
+        print(defused(printable(" ".join(dict.fromkeys((item.source, item.used))))))
     if findings := [finding for report in reports for finding in report.findings]:
         print_findings(Console(stderr=True), findings)
 
@@ -66,7 +67,8 @@ def print_findings(console: Console, findings: Sequence[Finding], *, everyone: b
 
 
 def _print(console: Console, lines: Sequence[Text]) -> None:
-    console.print(Text("\n").join(lines), soft_wrap=True)
+    safe = (line if (text := defused(line.plain)) == line.plain else Text(text) for line in lines)
+    console.print(Text("\n").join(safe), soft_wrap=True)
 
 
 def _changes(changes: Sequence[Change], everyone: bool) -> Iterator[Text]:

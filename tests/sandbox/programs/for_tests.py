@@ -45,6 +45,11 @@ def google_provider() -> Path:
     return programs.conda("google-provider", ["opentofu=1.11", "terraform-provider-google=7.33"])
 
 
+def actionlint() -> Path:
+    """The conda prefix that holds actionlint and shellcheck, and jq as GitHub's runners have it."""
+    return programs.conda("actionlint", ["actionlint=1.7", "shellcheck", "jq"])
+
+
 def vcsim() -> Path:
     """VMware's vCenter simulator. It prints its address and serves until its input ends."""
     return programs.go_build(_VCSIM)
@@ -54,5 +59,6 @@ if __name__ == "__main__":
     try:
         google_provider()
         vcsim()
+        actionlint()
     except programs.ProgramError as error:
         sys.exit(f"error: {error}")

@@ -1,0 +1,234 @@
+"""A plan, as a comment on a pull request."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+from ..changes.change import Change
+from ..core.findings import Finding
+from ..core.impacts import Impact
+from ..core.offers import Offer
+from ..core.text import counted
+from ..stack.plan import Plan
+from ..stack.report import Report
+from .plan_markup import blocks, code, folded, left_out, prose, section, table
+
+# GitHub takes 65,536 characters. The rest is for what the workflow adds.
+MOST_BYTES = 56_000
+_AT_A_GLANCE = 10
+
+
+@dataclass(frozen=True)
+class Stack:
+    report: Report
+    changes: Sequence[Change] | None = None
+    """None where nothing was compared."""
+    base: Report | None = None
+
+    @property
+    def unchanged(self) -> bool:
+        return self.changes is not None and not self.changes and not self.report.has_errors
+
+    @property
+    def before(self) -> Plan:
+        """The plan as it is now, where what came before is not known."""
+        if self.changes is None or self.report.has_errors or (self.base and self.base.has_errors):
+            return self.report.plan
+        return self.base.plan if self.base else Plan()
+
+
+class _Room(NamedTuple):
+    urgent: int
+    stacks: int
+    rows: int
+
+
+# Details give way before dangerous changes and findings do. The last fits whatever the text.
+_ROOMS = (
+    _Room(200, 50, 200),
+    _Room(200, 50, 50),
+    _Room(100, 30, 10),
+    _Room(100, 10, 5),
+    _Room(50, 10, 5),
+    _Room(20, 5, 3),
+    _Room(5, 1, 1),
+    _Room(1, 0, 0),
+)
+
+
+def markdown(stacks: Sequence[Stack], *, strict: bool = False) -> str:
+    verdict = _verdict(stacks, strict)
+    for room in _ROOMS:
+        text = blocks(verdict, *_body(stacks, room))
+        if len(text.encode()) < MOST_BYTES:
+            break
+    if " left out._" in text:
+        text = blocks(text, "`gpustack plan --all` lists what was left out; add `--base REV`.")
+    return text
+
+
+def _verdict(stacks: Sequence[Stack], strict: bool) -> str:
+    levels = Counter(finding.level for stack in stacks for finding in stack.report.findings)
+    impacts = Counter(change.impact for stack in stacks for change in stack.changes or ())
+    disruptive = impacts.total() - impacts[Impact.IN_PLACE]
+    said = [counted(levels["error"], "error")] if levels["error"] else []
+    if disruptive:
+        worst = min(impacts, key=lambda impact: impact.rank)
+        said.append(f"{counted(disruptive, 'disruptive change')} (worst: {worst})")
+    elif any(stack.base and stack.base.has_errors and stack.changes for stack in stacks):
+        said.append("changes of unknown impact")
+        disruptive = 1
+    elif impacts:
+        said.append(f"{counted(impacts.total(), 'change')} in place")
+    elif not said:
+        said.append("no changes" if all(stack.unchanged for stack in stacks) else "no errors")
+    if levels["warning"]:
+        said.append(counted(levels["warning"], "warning"))
+    failed = levels["error"] or (strict and levels)
+    sign = "❌" if failed else "⚠️" if disruptive or levels else "✅"
+    return f"## {sign} gpustack: {', '.join(said)}"
+
+
+def _body(stacks: Sequence[Stack], room: _Room) -> Iterable[str]:
+    changed = [stack for stack in stacks if not stack.unchanged]
+    unchanged = [stack for stack in stacks if stack.unchanged]
+    yield section("Disruptive changes", _disruptive(changed, room.urgent))
+    yield section("Findings", _findings(changed, room.urgent, _AT_A_GLANCE))
+    # A stack with errors has only part of a plan, and its figures would mislead.
+    sound = [stack for stack in changed if not stack.report.has_errors]
+    sound.sort(key=lambda s: (s.changes[0].impact if s.changes else Impact.IN_PLACE).rank)
+    yield from (_stack(stack, room.rows) for stack in sound[: room.stacks])
+    yield left_out(len(sound) - room.stacks, "stack")
+    if len(stacks) > 1:
+        yield _totals(stacks, room.rows)
+    if unchanged:
+        names = [code(stack.report.name) for stack in unchanged[: room.stacks]]
+        rest = left_out(len(unchanged) - room.stacks, "name")
+        yield f"Unchanged: {', '.join(names)} {rest}".rstrip()
+        yield folded("Warnings in unchanged stacks", _findings(unchanged, room.rows, room.rows))
+
+
+def _disruptive(stacks: Sequence[Stack], most: int) -> str:
+    found = [(c, s) for s in stacks for c in s.changes or () if c.impact is not Impact.IN_PLACE]
+    found.sort(key=lambda pair: pair[0].impact.rank)
+    items = [
+        f"- **{change.impact}** {code(stack.report.name)} {code(change.path)}: "
+        f"{prose(change.message)}"
+        for change, stack in found[:most]
+    ]
+    return blocks(_list(items, _AT_A_GLANCE), left_out(len(found) - most, "disruptive change"))
+
+
+def _findings(stacks: Sequence[Stack], most: int, unfolded: int) -> str:
+    found = [(finding, stack) for stack in stacks for finding in stack.report.findings]
+    found.sort(key=lambda pair: not pair[0].is_error)
+    items = [_finding(finding, stack.report.name) for finding, stack in found[:most]]
+    return blocks(_list(items, unfolded), left_out(len(found) - most, "finding"))
+
+
+def _finding(finding: Finding, stack: str) -> str:
+    where = " ".join(map(code, filter(None, (stack, finding.place, finding.path))))
+    return (
+        f"- **{finding.level}** {where}: {prose(finding.message)} ({code(finding.code)})<br>"
+        f"**Fix:** {prose(finding.fix)}"
+    )
+
+
+def _list(items: Sequence[str], unfolded: int) -> str:
+    rest = items[unfolded:]
+    return blocks("\n".join(items[:unfolded]), folded(f"{len(rest)} more", "\n".join(rest)))
+
+
+def _stack(stack: Stack, most: int) -> str:
+    old, new = _pools(stack.before), _pools(stack.report.plan)
+    pools = [
+        [code(name), *map(_shift, old.get(name, _NO_POOL), new.get(name, _NO_POOL))]
+        for name in sorted(old | new, key=lambda name: old.get(name) == new.get(name))
+    ]
+    was, now = _grants(stack.before), _grants(stack.report.plan)
+    grants = [
+        [*map(code, key), _shift(was.get(key, "none"), now.get(key, "none"))]
+        for key in was | now
+        if stack.changes is None or was.get(key) != now.get(key)
+    ]
+    grant_table = table(("Tenant", "Pool", "Grant"), grants, most)
+    if stack.changes is None or len(grants) > _AT_A_GLANCE:
+        grant_table = folded(counted(len(grants), "grant"), grant_table)
+    calm = [change for change in stack.changes or () if change.impact is Impact.IN_PLACE]
+    items = "\n".join(f"- {code(change.path)}: {prose(change.message)}" for change in calm[:most])
+    return section(
+        f"{code(stack.report.name)} on {stack.report.plan.platform}",
+        table(("Pool", "Cards", "Sharing", "Capacity", "Granted"), pools, most) or "No pools.",
+        grant_table,
+        folded(
+            f"{counted(len(calm), 'change')} in place",
+            blocks(items, left_out(len(calm) - most, "change")),
+        ),
+    )
+
+
+_NO_POOL = ("none",) * 4
+
+
+def _pools(plan: Plan) -> dict[str, tuple[str, ...]]:
+    return {
+        name: (
+            f"{each.pool.nodes.max * each.pool.gpus_per_node} x {each.pool.gpu.name}",
+            each.pool.sharing.mode,
+            _amounts(each.offer, each.offer.capacity),
+            _amounts(each.offer, each.granted),
+        )
+        for name, each in plan.pools.items()
+    }
+
+
+def _grants(plan: Plan) -> dict[tuple[str, str], str]:
+    return {
+        (name, pool): _amounts(plan.pools[pool].offer, amounts)
+        for name, tenant in plan.tenants.items()
+        for pool, amounts in tenant.grants.items()
+    }
+
+
+def _amounts(offer: Offer, amounts: Mapping[str, int]) -> str:
+    words = [offer.in_words(name, amounts[name]) for name in offer.binding if name in amounts]
+    return ", ".join(words) or "none"
+
+
+def _shift(old: str, new: str) -> str:
+    return prose(new) if old == new else f"{prose(old)} → **{prose(new)}**"
+
+
+def _totals(stacks: Sequence[Stack], most: int) -> str:
+    sound = [stack for stack in stacks if not stack.report.has_errors]
+    old, new = _cards(s.before for s in sound), _cards(s.report.plan for s in sound)
+    keys = sorted(old | new, key=lambda key: (old.get(key) == new.get(key), key))
+    rows = [
+        [
+            code(tenant),
+            prose(gpu),
+            _shift(*(side.get((tenant, gpu), "none") for side in (old, new))),
+        ]
+        for tenant, gpu in keys[:most]
+    ]
+    if not keys:
+        return ""
+    body = blocks(
+        "Stacks with errors are not counted." * (len(sound) < len(stacks)),
+        table(("Tenant", "GPU", "Total"), rows, most),
+        left_out(len(keys) - most, "row"),
+    )
+    return folded("Each tenant's total across stacks", body)
+
+
+def _cards(plans: Iterable[Plan]) -> dict[tuple[str, str], str]:
+    """By tenant and GPU model, since a T4 and an H100 do not add up."""
+    totals: defaultdict[tuple[str, str], Fraction] = defaultdict(Fraction)
+    for plan in plans:
+        for name, tenant in plan.tenants.items():
+            for pool, amounts in tenant.grants.items():
+                offer = plan.pools[pool].offer
+                totals[name, offer.pool.gpu.name] += offer.cards(amounts)
+    return {key: counted(float(total), "card") for key, total in totals.items()}
