@@ -1,6 +1,9 @@
 """The program's side of gpustack's own provider plugin."""
 
+import json
+import os
 import shutil
+import sysconfig
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -54,13 +57,37 @@ async def _setting(provider: pulumi.ProviderResource, key: str) -> pulumi.Output
 
 def _require_plugin() -> None:
     """The engine never looks in the virtual environment, and would try a download instead."""
-    project = Path(pulumi.get_root_directory() or ".", "Pulumi.yaml")
-    if not project.is_file() or shutil.which(f"pulumi-resource-{PLUGIN}"):
+    root = Path(pulumi.get_root_directory() or ".")
+    project = next(filter(Path.is_file, (root / "Pulumi.yaml", root / "Pulumi.yml")), None)
+    if project is None:
         return
     settings = yaml.load(project.read_bytes(), yaml.BaseLoader)
-    providers = (settings.get("plugins") or {}).get("providers") or []
-    if PLUGIN not in [*(entry.get("name") for entry in providers), *settings.get("packages", ())]:
-        raise pulumi.RunError(
-            f"add this line to Pulumi.yaml: plugins: {{providers: [{{name: {PLUGIN}, "
-            "path: .venv/bin}]}, where .venv is the environment that holds gpustack"
-        )
+    plugins = settings.get("plugins") or {}
+    names = [entry.get("name") for entry in plugins.get("providers") or []]
+    if PLUGIN in [*names, *settings.get("packages", ())] or _is_on_engine_path(settings):
+        return
+    scripts = Path(sysconfig.get_path("scripts"))
+    if scripts.is_relative_to(root.absolute()):
+        scripts = scripts.relative_to(root.absolute())
+    entry = f"{{name: {PLUGIN}, path: {json.dumps(str(scripts))}}}"
+    if "providers" in plugins:
+        addition = f"to plugins.providers: {entry}"
+    elif "plugins" in settings:
+        addition = f"under plugins: providers: [{entry}]"
+    else:
+        addition = f"line: plugins: {{providers: [{entry}]}}"
+    raise pulumi.RunError(
+        f"Pulumi cannot find gpustack's plugin. In {project.name}, add this {addition}"
+    )
+
+
+def _is_on_engine_path(settings: Mapping[str, Any]) -> bool:
+    if os.environ.get("PULUMI_IGNORE_AMBIENT_PLUGINS", "").lower() in ("1", "true"):
+        return False
+    folders = os.get_exec_path()
+    runtime = settings.get("runtime")
+    options = (runtime.get("options") or {}) if isinstance(runtime, dict) else {}
+    # The language host puts the environment that it chose first on the program's PATH alone.
+    if options.get("virtualenv") or options.get("toolchain") in ("poetry", "uv"):
+        folders = folders[1:]
+    return bool(shutil.which(f"pulumi-resource-{PLUGIN}", path=os.pathsep.join(folders)))

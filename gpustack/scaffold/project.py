@@ -1,0 +1,44 @@
+"""What a new project holds."""
+
+import json
+import re
+from importlib import resources
+from string import Template
+
+from ..stack.schema import stack_schema
+
+STACK = "dev"
+STACK_FILE = f"stacks/Pulumi.{STACK}.yaml"
+
+_SCHEMA = "schema.json"
+_LONGEST_NAME = 100
+# A project's name is also a prefix of config keys, and these belong to others.
+_TAKEN = frozenset({"gcp", "gpustack-native", "kubernetes", "pulumi"})
+
+
+def project_files(folder_name: str, platform: str, requirement: str) -> dict[str, str]:
+    """The text of each file, by its path in the project."""
+    name = json.dumps(project_name(folder_name))
+    modeline = f"# yaml-language-server: $schema={_SCHEMA}\n"
+    return {
+        "Pulumi.yaml": Template(_read("templates/Pulumi.yaml.tmpl")).substitute(name=name),
+        "__main__.py": _read("templates/program.py.tmpl"),
+        "requirements.txt": f"{requirement}\n",
+        STACK_FILE: modeline + _read(f"stacks/{platform}.yaml"),
+        f"stacks/{_SCHEMA}": json.dumps(stack_schema(), indent=1) + "\n",
+        # Also for GKE, which needs the plugin as soon as a pool uses GPU software.
+        "stacks/plugin/PulumiPlugin.yaml": _read("templates/PulumiPlugin.yaml.tmpl"),
+        "stacks/plugin/__main__.py": _read("templates/plugin.py.tmpl"),
+        ".github/workflows/gpustack.yml": _read("workflow.yml"),
+        ".gitignore": _read("templates/gitignore.tmpl"),
+    }
+
+
+def project_name(folder_name: str) -> str:
+    """The nearest name that Pulumi allows."""
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", folder_name)[:_LONGEST_NAME].strip("-.")
+    return f"{name}-gpus" if name.lower() in _TAKEN else name or "gpus"
+
+
+def _read(path: str) -> str:
+    return resources.files(__package__).joinpath(path).read_text(encoding="utf-8")
