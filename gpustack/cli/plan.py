@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 class Format(enum.StrEnum):
     TEXT = "text"
     JSON = "json"
+
+
+class PlanFormat(enum.StrEnum):
+    TEXT = "text"
+    JSON = "json"
     MARKDOWN = "markdown"
 
 
@@ -23,7 +28,7 @@ def plan(
         list[str] | None,
         typer.Argument(metavar="[STACK]...", help="Names or files. By default, every stack."),
     ] = None,
-    output: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TEXT,
+    output: Annotated[PlanFormat, typer.Option("--format", case_sensitive=False)] = PlanFormat.TEXT,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     everyone: Annotated[bool, typer.Option("--all", help="List every tenant and finding.")] = False,
     images: Annotated[
@@ -41,13 +46,13 @@ def plan(
     except UsageError as error:
         raise UsageError(defused(str(error))) from None
     reports = [stack.report for stack in planned]
-    if output is Format.JSON:
+    if output is PlanFormat.JSON:
         _print_json(planned, images)
     elif images:
         from .plan_text import print_artifacts
 
         print_artifacts(reports)
-    elif output is Format.MARKDOWN:
+    elif output is PlanFormat.MARKDOWN:
         from .plan_markdown import markdown
 
         print(markdown(planned, strict=strict))

@@ -1,0 +1,199 @@
+"""The pull-request workflow: linted, and its scripts run as a runner would run them."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from gpustack.sandbox.world import write_launcher
+from tests.examples import ROOT, example, write_stack
+from tests.sandbox.programs.for_tests import actionlint
+
+TEMPLATE = ROOT / "gpustack/scaffold/workflow.yml"
+JOBS = yaml.safe_load(TEMPLATE.read_text())["jobs"]
+STEPS = [(job, step) for job in JOBS for step in JOBS[job]["steps"] if "run" in step]
+
+# Lists one comment to a page, as `gh api --paginate` prints pages: one array after another.
+GH = """
+import json, pathlib, sys
+store, arguments = pathlib.Path(sys.argv[1]), sys.argv[2:]
+comments = json.loads(store.read_text())
+if arguments == ["api", "--paginate", "repos/o/r/issues/7/comments"]:
+    print("".join(json.dumps([each]) for each in comments) or "[]")
+    sys.exit()
+*_, method, path, flag, field = arguments
+assert flag == "--field"
+body = pathlib.Path(field.removeprefix("body=@")).read_text()
+if (method, path) == ("POST", "repos/o/r/issues/7/comments"):
+    comments.append({"id": len(comments), "user": {"login": "github-actions[bot]"}, "body": body})
+else:
+    assert method == "PATCH"
+    comments[int(path.removeprefix("repos/o/r/issues/comments/"))]["body"] = body
+store.write_text(json.dumps(comments))
+"""
+
+
+class Runner:
+    def __init__(self, folder):
+        self.work, self.temp, self.bin = (folder / name for name in ("work", "temp", "bin"))
+        for each in (self.work, self.temp, self.bin):
+            each.mkdir()
+        (self.bin / "jq").symlink_to(actionlint() / "bin/jq")
+
+    def run(self, job, name, cwd=None, env=os.environ, **variables):
+        [step] = [step for each, step in STEPS if (each, step["name"]) == (job, name)]
+        assert variables.keys() <= step.get("env", {}).keys()
+        for file in ("output", "summary"):
+            (self.temp / file).write_text("")
+        environment = {
+            **dict.fromkeys(step.get("env", ()), ""),
+            **env,
+            **variables,
+            "PATH": f"{self.bin}:{env['PATH']}:{os.defpath}",
+            "RUNNER_TEMP": str(self.temp),
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_OUTPUT": str(self.temp / "output"),
+            "GITHUB_STEP_SUMMARY": str(self.temp / "summary"),
+            "GITHUB_REPOSITORY": "o/r",
+        }
+        command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+        options = {"capture_output": True, "text": True, "timeout": 300}
+        return subprocess.run(command, cwd=cwd or self.work, env=environment, **options)
+
+    def commit(self, files):
+        for name, text in files.items():
+            (self.work / name).write_text(text)
+        git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com"]
+        for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "edit"]):
+            subprocess.run([*git, *arguments], cwd=self.work, check=True, timeout=60)
+
+    def changed(self, files):
+        self.commit(files)
+        result = self.run("plan", "Find the changed stacks")
+        assert (result.returncode, result.stderr) == (0, "")
+        return json.loads((self.temp / "output").read_text().removeprefix("stacks="))
+
+    @property
+    def summary(self):
+        return (self.temp / "summary").read_text()
+
+
+@pytest.fixture
+def runner(tmp_path):
+    return Runner(tmp_path)
+
+
+@pytest.fixture
+def project(runner):
+    for folder in ("stacks", ".venv/bin"):
+        (runner.work / folder).mkdir(parents=True)
+    write_launcher(runner.work / ".venv/bin/gpustack", [sys.executable, "-m", "gpustack"])
+    write_stack(runner.work / "stacks", example("gke-timesharing"), "dev")
+    with_files = example("gke-timesharing", {"tenantFiles": ["team.yaml"]})
+    write_stack(runner.work / "stacks", with_files, "prod")
+    settings = "name: gpus\nruntime: python\nstackConfigDir: stacks\n"
+    runner.commit({"Pulumi.yaml": settings, "team.yaml": "team: {pools: {t4: {shares: 1}}}"})
+    return runner
+
+
+def test_this_repository_uses_the_template():
+    assert (ROOT / ".github/workflows/gpustack.yml").read_text() == TEMPLATE.read_text()
+
+
+def test_no_script_is_interpolated_and_only_the_comment_may_write():
+    assert not [step for _, step in STEPS if "${{" in step["run"]]
+    assert {job: JOBS[job]["permissions"] for job in JOBS} == {
+        "plan": {"contents": "read"},
+        "preview": {"contents": "read"},
+        "comment": {"pull-requests": "write"},
+    }
+    assert [job for job in JOBS if re.search(r"secrets\.\w", str(JOBS[job]))] == ["preview"]
+    assert "checkout" not in json.dumps(JOBS["comment"])
+    for job in ("preview", "comment"):
+        assert "head.repo.full_name == github.repository" in JOBS[job]["if"]
+
+
+@pytest.mark.engine
+def test_actionlint_and_shellcheck_pass():
+    programs = actionlint() / "bin"
+    command = [programs / "actionlint", "-shellcheck", programs / "shellcheck", TEMPLATE]
+    assert (programs / "shellcheck").is_file()
+    subprocess.run(command, check=True, timeout=120)
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize("job", ["plan", "preview"])
+def test_install_prefers_the_projects_requirements(runner, job):
+    (runner.work / ".venv/bin").mkdir(parents=True)
+    write_launcher(runner.bin / "python", ["true"])
+    write_launcher(runner.work / ".venv/bin/pip", ["echo"])
+    assert runner.run(job, "Install").stdout.endswith("--editable .\n")
+    (runner.work / "requirements.txt").touch()
+    assert runner.run(job, "Install").stdout.endswith("--requirement requirements.txt\n")
+
+
+@pytest.mark.engine
+def test_changed_stacks(project):
+    dev = (project.work / "stacks/Pulumi.dev.yaml").read_text()
+    assert project.changed({"README.md": "Hello"}) == []
+    assert project.changed({"team.yaml": "team: {pools: {t4: {shares: 2}}}"}) == ["prod"]
+    assert project.changed({"stacks/Pulumi.dev.yaml": f"{dev}  gcp:region: x\n"}) == ["dev"]
+    assert project.changed({"requirements.txt": "pulumi"}) == ["dev", "prod"]
+    assert project.changed({"stacks/Pulumi.$(touch x).yaml": dev}) == ["$(touch x)"]
+
+
+@pytest.mark.engine
+def test_one_comment_follows_the_plan(project):
+    store = project.temp / "comments.json"
+    quoting = {"id": 0, "user": {"login": "someone"}, "body": "<!-- gpustack --> is the marker"}
+    store.write_text(json.dumps([quoting]))
+    write_launcher(project.bin / "gh", [sys.executable, "-c", GH, str(store)])
+
+    def comment(**variables):
+        result = project.run("comment", "Comment", cwd=project.temp, NUMBER="7", **variables)
+        assert result.returncode == 0, result.stderr
+        theirs, ours = json.loads(store.read_text())
+        assert theirs == quoting
+        return ours["body"]
+
+    assert "could not run" in comment()
+
+    project.commit({"team.yaml": "team: {pools: {t4: {shares: 2}}}"})
+    assert project.run("plan", "Plan").returncode == 0
+    assert "| `team` | `t4` | 1 share → **2 shares** |" in (summary := project.summary)
+    assert summary in comment()
+    assert comment(PREVIEW="failure").splitlines()[1] == "## ❌ Pulumi preview failed"
+
+    project.commit({"team.yaml": "team:\n  cpus: 1\n  pools: {}"})
+    result = project.run("plan", "Plan")
+    assert result.returncode == 1
+    assert result.stderr.startswith("::error file=team.yaml,line=2,")
+    assert project.summary.startswith("## ❌ gpustack: 1 error")
+    assert "`team.yaml:2`" in comment()
+
+
+@pytest.mark.engine
+def test_preview_on_the_real_engine(runner, rehearse):
+    rehearsal = rehearse(example("vsphere-vms"), name="prod")
+    folder = rehearsal.project.folder
+
+    def preview(*stacks):
+        environment = rehearsal.command_environment()
+        return runner.run("preview", "Preview", folder, environment, STACKS=json.dumps(stacks))
+
+    result = preview("prod", "new")
+    assert result.returncode == 0, result.stdout + result.stderr
+    first, *_, last = result.stdout.splitlines()
+    assert last == f"::{first.removeprefix('::stop-commands::')}::"
+    assert f"| `prod` | {result.stdout.count(': (create)')} to create |" in runner.summary
+    assert "| `new` | skipped: the backend has no such stack |" in runner.summary
+
+    rehearsal.change(program="raise SystemExit(1)")
+    assert preview("$(touch x)", "prod").returncode == 1
+    assert "| `?` | **failed**: Pulumi allows no such stack name |" in runner.summary
+    assert "| `prod` | **failed**: see the log |" in runner.summary
+    assert not (folder / "x").exists()
