@@ -1,8 +1,9 @@
 """Compares two revisions of a stack."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from ..core.impacts import HARMLESS, NEW_CLUSTER, Effect, Impact, effect_of
+from ..core.impacts import HARMLESS, NEW_CLUSTER, SYSTEM_POOL_REMOVED, Effect, Impact, effect_of
 from ..platforms import platform_named
 from ..stack.report import Report
 from .change import Change, differences
@@ -51,7 +52,18 @@ def _cluster(before: Side, after: Side) -> Iterator[Change]:
     old, new = before.spec.cluster, after.spec.cluster
     table = platform_named(new.platform).cluster_effects(new)
     exempt = [set(getattr(each, "exempt_namespaces", ())) for each in (old, new)]
-    for at, what in differences(old, new):
+    was, now = (getattr(each, "system_pool", None) for each in (old, new))
+    skip = []
+    if (was is None) != (now is None):
+        if (removal := effect_of(SYSTEM_POOL_REMOVED, table)) is not HARMLESS:
+            skip = ["systemPool"]
+            what, effect = ("removed", removal) if was else ("added", HARMLESS)
+            yield Change.of(("cluster", "systemPool"), what, effect)
+        else:
+            kind: Any = type(was or now)
+            old = old.model_copy(update={"system_pool": was or kind()})
+            new = new.model_copy(update={"system_pool": now or kind()})
+    for at, what in differences(old, new, skip):
         effect = effect_of(at, table)
         if effect is NEW_CLUSTER and old.protect:
             effect = Effect(effect.impact, f"{effect.words}, which protect refuses")

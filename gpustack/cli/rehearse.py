@@ -1,38 +1,40 @@
 """`gpustack rehearse`: deploy a stack to the local sandbox, try workloads on it, destroy it."""
 
-import collections
 import contextlib
 import dataclasses
-import enum
-import json
 import os
 import shlex
 import shutil
 import signal
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..core.errors import UsageError
+from .rehearse_output import Format, Printer
 
 if TYPE_CHECKING:
-    from ..sandbox.inventory import Node
-    from ..sandbox.outcomes import Workload
+    from ..changes.change import Change
     from ..sandbox.rehearsal import NodeLabels, Rehearsal
+    from ..stack.files import StackFile
+    from ..stack.report import Report
 
-_COUNTS = ("running", "pending", "refused", "failed")
 _PROVIDED = ("gpustack", "pulumi", "kubectl")
 # Keys that may name a file or folder of the project, which a rehearsal runs outside of.
 _PATH_KEYS = ("software.operator.chart",)
 
 
-class Format(enum.StrEnum):
-    TEXT = "text"
-    JSON = "json"
+@dataclasses.dataclass(frozen=True)
+class _Revision:
+    """A stack without errors, as the sandbox takes it."""
+
+    report: "Report"
+    spec: dict[str, Any]
+    labels: "NodeLabels"
 
 
 def rehearse(
@@ -48,28 +50,43 @@ def rehearse(
         list[str] | None,
         typer.Option(metavar="NAMESPACE=FILE", help="Manifests to try. May be repeated."),
     ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="REV", help="Deploy this revision first, and report on the update."),
+    ] = None,
     output: Annotated[Format, typer.Option("--format", help="How to report.")] = Format.TEXT,
     keep: Annotated[bool, typer.Option("--keep", help="Leave it running until Ctrl-C.")] = False,
 ) -> None:
     """Deploy a stack to a sandbox on this machine, report what happens, and destroy it."""
+    from ..changes.compare import compare
     from ..sandbox.errors import DeploymentError, SandboxError
     from ..sandbox.programs import ProgramError
     from ..sandbox.rehearsal import Rehearsal
+    from ..stack.files import find_stack
 
-    printer = _Printer(output)
+    printer = Printer(output)
     status = 0
     try:
         batches = [_read_batch(argument) for argument in apply or []]
         command = command and [_find_program(command[0]), *command[1:]]
-        name, spec, labels = _read_stack(stack, printer)
-        sandbox = Rehearsal(spec, name=name, node_labels=labels, report=_progress)
+        file = find_stack(stack)
+        head = _read_stack(file, printer)
+        old = None if base is None else _read_base(base, file, head, printer)
+        first = old or head
+        sandbox = Rehearsal(first.spec, name=file.name, node_labels=first.labels, report=_progress)
         if batches and not sandbox.has_kubernetes:
             raise UsageError(
-                f"--apply needs Kubernetes, and platform {spec['cluster']['platform']} has none. "
+                f"--apply needs Kubernetes, and platform {head.report.plan.platform} has none. "
                 "Leave it out to see the cards of each VM"
             )
         with _ended_by_signals(), sandbox as rehearsal:
-            rehearsal.up()
+            if old:
+                _progress(f"Deploying the base, {base}")
+                rehearsal.up()
+            if base is None:
+                rehearsal.up()
+            else:
+                _update(rehearsal, head, compare(old.report if old else None, head.report), printer)
             for namespace, manifests in batches:
                 _progress(f"Applying manifests to {namespace}")
                 rehearsal.apply(namespace, manifests)
@@ -83,9 +100,7 @@ def rehearse(
                 status = rehearsal.run(command, stdout=stdout)
             if keep:
                 _stay(rehearsal)
-            rehearsal.teardown()
-            for leftover in rehearsal.leftovers():
-                _progress(f"warning: destroy left {leftover} behind")
+            _tear_down(rehearsal)
     except UsageError as error:
         printer.errors([str(error)])
         raise
@@ -103,69 +118,27 @@ def rehearse(
     raise typer.Exit(status)
 
 
-class _Printer:
-    """Writes to standard output: a report for a person, or exactly one JSON document."""
+def _update(
+    rehearsal: "Rehearsal", head: _Revision, changes: list["Change"], printer: Printer
+) -> None:
+    from ..sandbox.errors import DeploymentError
+    from .rehearse_update import deploy
 
-    def __init__(self, output: Format) -> None:
-        self._output = output
-        self._printed = False
-
-    def results(self, nodes: Sequence["Node"], workloads: Sequence["Workload"]) -> None:
-        if self._output is Format.JSON:
-            self._document(workloads=[dataclasses.asdict(workload) for workload in workloads])
-        else:
-            print("\n".join(["", *_node_lines(nodes), *_workload_lines(workloads), ""]), flush=True)
-
-    def machines(self, cards: Mapping[str, Sequence[str]]) -> None:
-        if self._output is Format.JSON:
-            vms = [{"name": name, "gpus": gpus} for name, gpus in cards.items()]
-            self._document(workloads=[], vms=vms)
-        else:
-            print("\n".join(["", *_machine_lines(cards), ""]), flush=True)
-
-    def errors(self, messages: Sequence[str]) -> None:
-        if self._output is Format.JSON:
-            self._document(workloads=[], errors=messages)
-
-    def _document(self, **fields: object) -> None:
-        if not self._printed:
-            self._printed = True
-            print(json.dumps({"version": 1, **fields}, indent=2), flush=True)
+    _progress("Deploying the working copy")
+    update, failure = deploy(rehearsal, head.spec, head.labels)
+    printer.update(changes, update)
+    if failure:
+        try:
+            _tear_down(rehearsal)
+        except DeploymentError as error:
+            _progress(f"warning: {error}")
+        raise failure
 
 
-def _node_lines(nodes: Sequence["Node"]) -> Iterator[str]:
-    yield "Nodes"
-    offering = [node for node in nodes if node.advertised or node.pool]
-    width = max((len(node.name) for node in offering), default=0)
-    for node in offering:
-        offers = ", ".join(f"{count} {name}" for name, count in node.advertised.items())
-        pool = f"pool {node.pool}, " if node.pool else ""
-        yield f"  {node.name:{width}}  {pool}advertises {offers or 'no GPU'}"
-    if others := len(nodes) - len(offering):
-        yield f"  {others} without a GPU"
-    if not nodes:
-        yield "  none"
-
-
-def _machine_lines(cards: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    yield "VMs"
-    width = max(map(len, cards), default=0)
-    for name, gpus in cards.items():
-        held = ", ".join(f"{count} x {gpu}" for gpu, count in collections.Counter(gpus).items())
-        yield f"  {name:{width}}  {held or 'no GPU'}"
-    if not cards:
-        yield "  none"
-
-
-def _workload_lines(workloads: Sequence["Workload"]) -> Iterator[str]:
-    if workloads:
-        yield "\nWorkloads"
-    titles = [f"{workload.namespace}  {workload.kind} {workload.name}" for workload in workloads]
-    width = max(map(len, titles), default=0)
-    for title, workload in zip(titles, workloads, strict=True):
-        counts = [f"{count} {state}" for state in _COUNTS if (count := getattr(workload, state))]
-        yield f"  {title:{width}}  {', '.join(counts) or 'no pods'}"
-        yield from (f"    {line}" for reason in workload.reasons for line in reason.splitlines())
+def _tear_down(rehearsal: "Rehearsal") -> None:
+    rehearsal.teardown()
+    for leftover in rehearsal.leftovers():
+        _progress(f"warning: destroy left {leftover} behind")
 
 
 def _read_batch(argument: str) -> tuple[str, list[dict[str, Any]]]:
@@ -197,23 +170,56 @@ def _find_program(name: str) -> str:
     return str(Path(found).absolute())
 
 
-def _read_stack(stack: str, printer: _Printer) -> tuple[str, dict[str, Any], "NodeLabels"]:
+def _read_stack(file: "StackFile", printer: Printer) -> _Revision:
     from rich.console import Console
 
-    from ..stack.files import find_stack
     from ..stack.report import report_on
     from .plan_text import print_findings
 
-    file = find_stack(stack)
     report = report_on(file)
     if report.findings:
         print_findings(Console(stderr=True), report.findings)
-    if report.has_errors or report.spec is None or report.plan is None:
+    if not (revision := _revision(report, file.root)):
         printer.errors([str(finding) for finding in report.findings if finding.is_error])
         raise typer.Exit(1)
+    return revision
+
+
+def _read_base(base: str, file: "StackFile", head: _Revision, printer: Printer) -> _Revision | None:
+    """None for a stack that is new since then."""
+    from ..changes.revision import stack_at
+    from ..core.text import printable, shown
+    from ..stack.report import report_on
+
+    with stack_at(base, file) as old:
+        if old is None:
+            _progress(f"{shown(base)} has no stack {file.name}, so the rehearsal starts empty")
+            return None
+        report = report_on(old)
+    if not (revision := _revision(report, file.root)):
+        errors = [
+            f"the stack has errors at {shown(base)}, so that cannot be deployed first; "
+            "give another revision, or leave out --base",
+            *(f"{each.path}: {each.message}" for each in report.findings if each.is_error),
+        ]
+        printer.errors(errors)
+        _progress("error: " + "\n  ".join(map(printable, errors)))
+        raise typer.Exit(1)
+    if report.plan.platform != head.report.plan.platform:
+        raise UsageError(
+            f"--base needs one platform, but the stack is on {report.plan.platform} at "
+            f"{shown(base)} and on {head.report.plan.platform} now. Leave out --base"
+        )
+    return revision
+
+
+def _revision(report: "Report", root: Path) -> _Revision | None:
+    if report.has_errors or report.spec is None:
+        return None
     spec = report.spec.to_config()
-    _resolve_paths(spec, file.root)
-    return file.name, spec, {name: pool.needs.labels for name, pool in report.plan.pools.items()}
+    _resolve_paths(spec, root)
+    labels = {name: pool.needs.labels for name, pool in report.plan.pools.items()}
+    return _Revision(report, spec, labels)
 
 
 def _resolve_paths(spec: dict[str, Any], root: Path) -> None:

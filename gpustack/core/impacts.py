@@ -58,6 +58,16 @@ class OwnedPoolEffects(PoolEffects):
     native_sharing: Effect = NEW_NODES
 
 
+def under(parent: str, table: Mapping[str, Effect]) -> dict[str, Effect]:
+    """The same table, for keys below `parent`."""
+    return {fold(f"{parent}.{key}"): effect for key, effect in table.items()}
+
+
+# Where a cluster has no system pool unless it names one. Elsewhere, none means the default one.
+SYSTEM_POOL_REMOVED = ("systemPool", "removed")
+OPTIONAL_SYSTEM_POOL = OwnedPoolEffects.removed.of(".".join(SYSTEM_POOL_REMOVED))
+
+
 def effect_of(path: KeyPath, table: Mapping[str, Effect], otherwise: Effect = HARMLESS) -> Effect:
     """That of the longest key in the table with which the path starts."""
     keys = (fold(".".join(map(str, path[:length]))) for length in range(len(path), 0, -1))

@@ -21,6 +21,8 @@ def of_pool(pool: AnthosPoolSpec) -> PoolEffects:
     cards = ATTACH.of("gpu hosts directPath pciId")
     if not pool.create:
         return PoolEffects(keys=cards, grown=ATTACH)
-    template = NEW_NODES.of("labels taints cpu memory disk image datastore hostGroup overrides")
+    template = NEW_NODES.of(
+        "labels taints cpu memory disk image datastore hostGroup overrides.config"
+    )
     keys = cards | template | OwnedPoolEffects.removed.of("create")
     return OwnedPoolEffects(keys=keys, grown=ATTACH)
