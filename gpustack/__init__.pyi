@@ -3,6 +3,8 @@ from .core.errors import RequestError as RequestError
 from .core.errors import SpecError as SpecError
 from .core.findings import Finding as Finding
 from .core.gpus import CustomGpu as CustomGpu
+from .core.nodes import NodeNeeds as NodeNeeds
+from .core.nodes import Pool as Pool
 from .core.offers import Offer as Offer
 from .core.pools import Disk as Disk
 from .core.pools import NodeRange as NodeRange
@@ -70,9 +72,12 @@ from .stack.plan import Plan as Plan
 from .stack.planner import plan as plan
 from .stack.program import from_config as from_config
 from .stack.program import run as run
+from .stack.references import export_offers as export_offers
+from .stack.references import offers_of as offers_of
 from .stack.report import load as load
 from .stack.spec import StackSpec as StackSpec
 from .tenancy.guards import Guards as Guards
+from .tenancy.plan import Offers as Offers
 from .tenancy.pod_settings import PodSettings as PodSettings
 from .tenancy.tenant import Tenant as Tenant
 from .workloads.notebook import Notebook as Notebook

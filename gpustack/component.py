@@ -1,13 +1,19 @@
 """What every gpustack component shares."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import pulumi
 from pulumi.runtime import config
 
 from .core.errors import SpecError
 from .core.findings import Finding, has_errors
+
+R = TypeVar("R", bound=pulumi.ProviderResource)
+
+# Under each of the caller's parents: who holds each chain of kinds and name, which make a URN.
+_TAKEN: WeakKeyDictionary[pulumi.Resource, dict[tuple[str, ...], str]] = WeakKeyDictionary()
 
 
 class RefusedSpecError(SpecError, pulumi.RunError):
@@ -24,7 +30,12 @@ def refuse_errors(findings: Iterable[Finding]) -> None:
 class Component(pulumi.ComponentResource):
     """A component whose type is `gpustack:index:<kind>`."""
 
+    _under: pulumi.Resource | None
+    _kinds: tuple[str, ...]
+    _title: str
+
     def __init__(self, kind: str, name: str, opts: pulumi.ResourceOptions | None) -> None:
+        self._reserve_name(kind, name, opts.parent if opts else None)
         super().__init__(f"gpustack:index:{kind}", name, None, opts)
         self._depends_on = opts.depends_on if opts else None
 
@@ -33,6 +44,37 @@ class Component(pulumi.ComponentResource):
         own = pulumi.ResourceOptions(parent=self, protect=protect or None, **options)
         # Without this, the engine does not know to delete the child before what it depends on.
         return pulumi.ResourceOptions(depends_on=self._depends_on).merge(own)
+
+    def given(self, kind: type[R]) -> R | None:
+        """The caller's provider of this class, from the options or from a parent's."""
+        return next((each for each in self._providers.values() if isinstance(each, kind)), None)
+
+    def _reserve_name(self, kind: str, name: str, parent: pulumi.Resource | None) -> None:
+        """A URN holds the types of a resource's parents but not their names, so names can meet."""
+        self._under = parent or pulumi.runtime.get_root_resource()
+        self._kinds, self._title = (kind,), f"the {kind} {name}"
+        if isinstance(parent, Component):
+            self._under, self._kinds = parent._under, (*parent._kinds, kind)
+            self._title += f" of {parent._title}"
+        if self._under is None:
+            return
+        taken, key = _TAKEN.setdefault(self._under, {}), (*self._kinds, name)
+        if key in taken:
+            raise pulumi.RunError(
+                f"{taken[key]} and {self._title} would have one name in Pulumi's state: "
+                "rename the one that is not deployed yet"
+            )
+        taken[key] = self._title
+
+
+def with_provider(
+    provider: pulumi.ProviderResource | None, opts: pulumi.ResourceOptions | None
+) -> pulumi.ResourceOptions:
+    """The options, with the provider unless they name another of its package."""
+    named = opts.provider if opts else None
+    if provider is None or (named and named.package == provider.package):
+        return opts or pulumi.ResourceOptions()
+    return pulumi.ResourceOptions.merge(pulumi.ResourceOptions(providers=[provider]), opts)
 
 
 def stack_config() -> dict[str, str]:

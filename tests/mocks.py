@@ -75,10 +75,17 @@ def run(program, config=None):
         pulumi.runtime.set_mocks(monitor.mocks, "gpustack", "test", monitor=monitor)
         pulumi.runtime.set_all_config(config or {}, [])
         try:
-            program()
-            await wait_for_rpcs()
+            try:
+                program()
+            finally:
+                # As the engine does, also for what a program registered before it raised.
+                await wait_for_rpcs()
         finally:
             # What a failed program left waiting belongs to a loop that is about to close.
+            while waiting := asyncio.all_tasks() - {asyncio.current_task()}:
+                for task in waiting:
+                    task.cancel()
+                await asyncio.gather(*waiting, return_exceptions=True)
             settings = pulumi.runtime.settings
             settings.set_root_resource(None)
             settings.SETTINGS.rpc_manager.clear()

@@ -10,19 +10,22 @@ from ..core.errors import UsageError
 from ..tenancy.pod_settings import settings_by_pool
 from .files import Project, project_in
 from .gpu_cluster import GpuCluster
+from .references import export_offers
 from .report import Report, report_on_source
 from .source import UNSEEN, Source, gather, read_stack_file, secret_in_spec
 from .spec import StackSpec
 
 
 def run() -> GpuCluster:
-    """Builds the stack. Exports `plan`, `podSettings`, and `kubeconfig` or `vms`."""
+    """Builds the stack. Exports `plan`, `podSettings`, and `vms` or `kubeconfig` and `offers`."""
     cluster = GpuCluster("gpustack", from_config())
     for name, value in cluster.cluster.exports().items():
         pulumi.export(name, value)
     pulumi.export("plan", {"name": pulumi.get_stack(), **cluster.plan.to_json()})
     offers, tenants = cluster.plan.offers(), cluster.plan.tenants.values()
     pulumi.export("podSettings", {each.name: settings_by_pool(each, offers) for each in tenants})
+    if cluster.kubeconfig is not None:
+        export_offers(offers)
     return cluster
 
 

@@ -28,7 +28,9 @@ class AnthosCluster(Cluster[AnthosPoolSpec]):
         super().__init__("AnthosCluster", name, opts)
         self._spec = spec
         self._reach(name, spec, config)
-        self._native = provider or AnthosProvider(name, spec, opts=self.child())
+        self._native = (
+            provider or self.given(AnthosProvider) or AnthosProvider(name, spec, opts=self.child())
+        )
         self.register_outputs({"kubeconfig": self.kubeconfig})
 
     def add_pool(

@@ -26,7 +26,7 @@ class _Passthrough(NativeResource):
     cards: pulumi.Output[dict[str, list[str]]]
 
 
-class AnthosPool(Component, PoolParts):
+class AnthosPool(Component, PoolParts[AnthosClusterSpec, AnthosPoolSpec]):
     """A node pool, and the passthrough of its cards.
 
     `pool_name` is the pool's name in Anthos and the value of its nodes' `gpustack/pool` label; by
@@ -37,6 +37,7 @@ class AnthosPool(Component, PoolParts):
     """None with `create: false`."""
     cards: pulumi.Output[dict[str, list[str]]]
     """Each node's cards, as `HOST/ADDRESS`."""
+    _platform = PLATFORM
 
     def __init__(
         self,
@@ -50,11 +51,15 @@ class AnthosPool(Component, PoolParts):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         key = pool_name or name
-        findings = [*rules.check_pool(key, spec, cluster), *self._plan(PLATFORM, key, spec, needs)]
+        findings = [*rules.check_pool(key, spec, cluster), *self._plan(key, spec, needs)]
         of_cluster = under(("cluster",), rules.check_cluster(cluster, spec.create))
         refuse_errors([*of_cluster, *under(("pools", key), findings)])
         super().__init__("AnthosPool", name, opts)
-        provider = provider or AnthosProvider(name, cluster, opts=self.child())
+        provider = (
+            provider
+            or self.given(AnthosProvider)
+            or AnthosProvider(name, cluster, opts=self.child())
+        )
         provider.expect(spec)
 
         # The software's labels go on the nodes: on the pool, a change would recreate its VMs.

@@ -2,7 +2,7 @@
 
 import pulumi
 
-from ...component import Component, refuse_errors
+from ...component import Component, refuse_errors, with_provider
 from ...core.findings import under
 from ...core.nodes import NodeNeeds
 from ...core.pools import POOL_LABEL
@@ -33,16 +33,16 @@ class ExistingCluster(Cluster[ExistingPoolSpec]):
         needs: NodeNeeds | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> "ExistingPool":
-        base = pulumi.ResourceOptions(provider=self.provider)
-        merged = pulumi.ResourceOptions.merge(base, opts)
+        merged = with_provider(self.provider, opts)
         return ExistingPool(name, spec, pool_name=pool_name, needs=needs, opts=merged)
 
 
-class ExistingPool(Component, PoolParts):
+class ExistingPool(Component, PoolParts[ExistingClusterSpec, ExistingPoolSpec]):
     """Labels and taints the named nodes, and puts back what they had when it is deleted."""
 
     labels: dict[str, str]
     """What the pool's nodes must carry. With `nodes`, put these in your node template."""
+    _platform = PLATFORM
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class ExistingPool(Component, PoolParts):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         key = pool_name or name
-        findings = [*PLATFORM.check_pool(key, spec, None), *self._plan(PLATFORM, key, spec, needs)]
+        findings = [*PLATFORM.check_pool(key, spec, None), *self._plan(key, spec, needs)]
         refuse_errors([*under(("pools", key), findings), *PLATFORM.check_pools({key: spec})])
         super().__init__("ExistingPool", name, opts)
         self.labels = {**spec.labels, **(needs.labels if needs else {}), POOL_LABEL: key}

@@ -5,7 +5,7 @@ import json
 import pulumi
 from pulumi_gcp import container
 
-from ...component import refuse_errors
+from ...component import refuse_errors, with_provider
 from ...core.findings import under
 from ...core.nodes import NodeNeeds
 from ..cluster import Cluster
@@ -79,7 +79,7 @@ class GkeCluster(Cluster[GkePoolSpec]):
     ) -> GkePool:
         """A GPU pool with this cluster's zones, service account and provider."""
         cluster = self._spec
-        base = pulumi.ResourceOptions(providers={"gcp": self._google}, depends_on=self._base)
+        base = pulumi.ResourceOptions(depends_on=self._base)
         return GkePool(
             name,
             spec.model_copy(update={"zones": spec.zones or cluster.node_zones or None}),
@@ -89,7 +89,7 @@ class GkeCluster(Cluster[GkePoolSpec]):
             service_account=cluster.service_account,
             pool_name=pool_name,
             needs=needs,
-            opts=base.merge(opts or pulumi.ResourceOptions()),
+            opts=base.merge(with_provider(self._google, opts)),
         )
 
     def _kubeconfig(self) -> pulumi.Output[str]:

@@ -1,27 +1,35 @@
 """The component of a GKE node pool with GPUs."""
 
+from collections.abc import Iterator
+
 import pulumi
 from pulumi_gcp import container
 
 from ...component import Component, refuse_errors
-from ...core.findings import under
+from ...core import codes
+from ...core.findings import Finding, under
 from ...core.nodes import NodeNeeds
+from ...core.text import listed
 from ..standalone import PoolParts
-from . import arguments, machines
+from . import arguments, machines, sharing
 from .platform import PLATFORM
 from .pool_rules import check_pool
-from .spec import GkePoolSpec, is_zone
+from .spec import GkeClusterSpec, GkePoolSpec, is_zone
+
+_SOFTWARE = {"vcuda": "VcudaStack", "hami": "HamiStack"}
 
 
-class GkePool(Component, PoolParts):
+class GkePool(Component, PoolParts[GkeClusterSpec, GkePoolSpec]):
     """A GPU pool on any GKE Standard cluster.
 
     The cluster should already have a pool without GPUs: GKE taints this one only then.
-    `pool_name` is the value of the nodes' `gpustack/pool` label; by default, `name`.
+    `pool_name` is the value of the nodes' `gpustack/pool` label; by default, `name`. Where
+    software shares the cards, `needs` comes from the `needs_for` of that software's component.
     """
 
     node_pool: container.NodePool | None
     """None with `create: false`."""
+    _platform = PLATFORM
 
     def __init__(
         self,
@@ -39,7 +47,8 @@ class GkePool(Component, PoolParts):
         pool_name = pool_name or name
         known = location if isinstance(location, str) else None
         zones = spec.zones or ([known] if known and is_zone(known) else [])
-        findings = [*check_pool(spec, known, zones), *self._plan(PLATFORM, pool_name, spec, needs)]
+        findings = [*check_pool(spec, known, zones), *self._plan(pool_name, spec, needs)]
+        findings += _check_needs(spec, needs)
         refuse_errors(under(("pools", pool_name), findings))
         hardware = machines.hardware_of(spec)
         assert hardware, "check_pool has passed"
@@ -63,3 +72,17 @@ class GkePool(Component, PoolParts):
                 ),
             )
         self.register_outputs({})
+
+
+def _check_needs(spec: GkePoolSpec, needs: NodeNeeds | None) -> Iterator[Finding]:
+    """Otherwise GKE's own device plugin would hand out whole cards."""
+    mode = spec.sharing.mode
+    if mode in sharing.MODES or (needs and not needs.native_plugin):
+        return
+    if software := _SOFTWARE.get(mode):
+        message = f"{mode} is carried out by software, but the pool was not given its needs"
+        fix = f"pass needs={software}.needs_for([GkePool.describe(NAME, spec)])[NAME]"
+    else:
+        message = f"there is no {mode} on GKE"
+        fix = f"write {listed([*sorted(sharing.MODES), *_SOFTWARE])}"
+    yield codes.SHARING.at("sharing", "mode", message=message, fix=fix)

@@ -41,7 +41,11 @@ class TkeCluster(Cluster[TkePoolSpec]):
         refuse_errors(under(("cluster",), rules.check_cluster(spec, {})))
         super().__init__("TkeCluster", name, opts)
         self._spec = spec
-        self._account = account or TkeAccount(name, opts=pulumi.ResourceOptions(parent=self))
+        self._account = (
+            account
+            or self.given(TkeAccount)
+            or TkeAccount(name, opts=pulumi.ResourceOptions(parent=self))
+        )
         self._pools: list[TkePool] = []
         self._nodes = TkeNodes(
             security_groups=spec.security_groups or [],

@@ -15,7 +15,7 @@ from . import rules
 from .account import TkeAccount
 from .inputs import pool_inputs
 from .platform import PLATFORM
-from .spec import TkeGroup, TkePoolSpec
+from .spec import TkeClusterSpec, TkeGroup, TkePoolSpec
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,7 @@ class TkeNodes:
         }
 
 
-class TkePool(Component, PoolParts):
+class TkePool(Component, PoolParts[TkeClusterSpec, TkePoolSpec]):
     """A GPU pool on any TKE cluster. A qGPU pool also needs the add-on: `TkeCluster.add_qgpu`.
 
     `pool_name` is its nodes' `gpustack/pool` label; by default, `name`. `deleted_with` is the
@@ -45,6 +45,7 @@ class TkePool(Component, PoolParts):
     """
 
     node_pool: pulumi.CustomResource
+    _platform = PLATFORM
 
     def __init__(
         self,
@@ -63,7 +64,7 @@ class TkePool(Component, PoolParts):
         pool_name = pool_name or name
         findings = [
             *rules.check_pool(pool_name, spec),
-            *self._plan(PLATFORM, pool_name, spec, needs),
+            *self._plan(pool_name, spec, needs),
         ]
         if spec.sharing.mode not in ("exclusive", "qgpu"):
             message, fix = f"there is no {spec.sharing.mode} on TKE", "write exclusive or qgpu"
@@ -81,7 +82,9 @@ class TkePool(Component, PoolParts):
             | pool_inputs(pool_name, spec, needs)
             | nodes.inputs(spec),
             self.child(
-                provider=account or TkeAccount(name, opts=pulumi.ResourceOptions(parent=self)),
+                provider=account
+                or self.given(TkeAccount)
+                or TkeAccount(name, opts=pulumi.ResourceOptions(parent=self)),
                 delete_before_replace=spec.replace == "delete-first" or None,
                 deleted_with=deleted_with,
             ),

@@ -35,7 +35,11 @@ class VksCluster(Cluster[VksPoolSpec]):
         refuse_errors(under(("cluster",), rules.check_cluster(spec, {})))
         super().__init__("VksCluster", name, opts)
         self._spec = spec
-        self._account = account or VksAccount(name, opts=pulumi.ResourceOptions(parent=self))
+        self._account = (
+            account
+            or self.given(VksAccount)
+            or VksAccount(name, opts=pulumi.ResourceOptions(parent=self))
+        )
 
         # One resource for both, so that turning `create` off lets go of the cluster and keeps it.
         self.cluster = NativeResource(

@@ -16,7 +16,7 @@ from . import rules
 from .account import VksAccount
 from .inputs import group_inputs
 from .platform import PLATFORM
-from .spec import VksPoolSpec
+from .spec import VksClusterSpec, VksPoolSpec
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class VksNodes:
         }
 
 
-class VksPool(Component, PoolParts):
+class VksPool(Component, PoolParts[VksClusterSpec, VksPoolSpec]):
     """A GPU pool on any VKS cluster. Its nodes have no driver and no device plugin.
 
     `pool_name` names the group, and is its nodes' `gpustack/pool` label; by default, `name`.
@@ -52,6 +52,7 @@ class VksPool(Component, PoolParts):
     """
 
     node_group: pulumi.CustomResource
+    _platform = PLATFORM
 
     def __init__(
         self,
@@ -69,7 +70,7 @@ class VksPool(Component, PoolParts):
     ) -> None:
         pool_name = pool_name or name
         findings = list(rules.check_pool(pool_name, spec, None))
-        findings += self._plan(PLATFORM, pool_name, spec, needs)
+        findings += self._plan(pool_name, spec, needs)
         if spec.create:
             findings += rules.check_placed(spec, [], None)
             if not spec.zones:
@@ -97,7 +98,9 @@ class VksPool(Component, PoolParts):
             name,
             inputs,
             self.child(
-                provider=account or VksAccount(name, opts=pulumi.ResourceOptions(parent=self)),
+                provider=account
+                or self.given(VksAccount)
+                or VksAccount(name, opts=pulumi.ResourceOptions(parent=self)),
                 # Never False, which would overrule the plugin when a failed group must go first.
                 delete_before_replace=spec.replace == "delete-first" or None,
                 deleted_with=deleted_with,

@@ -35,7 +35,7 @@ class VsphereCluster(Cluster[VspherePoolSpec]):
         refuse_errors(under(("cluster",), rules.check_cluster(spec, {})))
         super().__init__("VsphereCluster", name, opts)
         self._spec = spec
-        self.vcenter = Vcenter(
+        self.vcenter = self.given(Vcenter) or Vcenter(
             name,
             spec.vcenter,
             user=user,

@@ -15,7 +15,7 @@ from ..standalone import PoolParts
 from ..vcenter.provider import Vcenter, card_inputs
 from . import rules
 from .platform import PLATFORM
-from .spec import CloudInit, VspherePoolSpec
+from .spec import CloudInit, VsphereClusterSpec, VspherePoolSpec
 
 
 class _Preflight(NativeResource):
@@ -26,7 +26,7 @@ class _Vms(NativeResource):
     vms: pulumi.Output[list[dict[str, Any]]]
 
 
-class VspherePool(Component, PoolParts):
+class VspherePool(Component, PoolParts[VsphereClusterSpec, VspherePoolSpec]):
     """VMs with passed-through cards: clones, or VMs that exist.
 
     Clones are named `PREFIX-1` and so on; `prefix` is by default `pool_name`, and that is `name`.
@@ -39,6 +39,7 @@ class VspherePool(Component, PoolParts):
     machines: _Vms
     vms: pulumi.Output[list[dict[str, Any]]]
     """Each VM's `name`, `host`, number of `gpus` and, once VMware Tools reports it, `address`."""
+    _platform = PLATFORM
 
     def __init__(
         self,
@@ -54,7 +55,7 @@ class VspherePool(Component, PoolParts):
     ) -> None:
         pool_name = pool_name or name
         prefix = prefix or pool_name
-        findings = [*rules.check_pool(spec, prefix), *self._plan(PLATFORM, pool_name, spec, None)]
+        findings = [*rules.check_pool(spec, prefix), *self._plan(pool_name, spec, None)]
         refuse_errors(
             [*under(("pools", pool_name), findings), *PLATFORM.check_pools({pool_name: spec})]
         )
