@@ -42,9 +42,13 @@ def origin_of(record: dict[str, Any]) -> Origin:
         host = f"{login.partition(':')[0]}@{host}"
     public = f"{parts.scheme}://{host}{parts.path}"
 
+    vcs = record.get("vcs_info")
+    # The pip that comes with Python 3.11 refuses a `git+file` requirement without a host.
+    if vcs and not host:
+        host = "localhost"
     url = f"{parts.scheme}://{host}{quote(parts.path, safe='/%+@:,=')}"
     fragment = {}
-    if vcs := record.get("vcs_info"):
+    if vcs:
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
     if digest := record.get("archive_info", {}).get("hashes", {}).get("sha256"):
         fragment["sha256"] = digest

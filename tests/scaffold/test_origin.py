@@ -22,7 +22,7 @@ ARCHIVE = {"archive_info": {"hashes": {"sha256": "ab"}}}
         (
             "file:///g",
             {**GIT, "subdirectory": "a/b"},
-            "git+file:///g@c0ffee#subdirectory=a/b",
+            "git+file://localhost/g@c0ffee#subdirectory=a/b",
             "this machine",
         ),
     ],

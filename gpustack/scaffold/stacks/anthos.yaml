@@ -10,8 +10,9 @@ config:
     kubernetesVersion: "1.33"           # replace
     vcenter:
       server: vcenter.example.com       # replace
-      # Without this consent, gpustack stops and says what it would have had to do.
-      # allow: [reboot-hosts, edit-affinity-rules]
+      # Consent to REBOOT the hosts below and to edit the pool's anti-affinity rules. The
+      # rehearsal needs both. With [], gpustack stops and says what it would have had to do.
+      allow: [reboot-hosts, edit-affinity-rules]    # replace
   gpustack:pools:
     t4:
       cpu: 4
