@@ -8,9 +8,7 @@ from tests.examples import ROOT, STACKS, example, report
 CASES = yaml.safe_load((ROOT / "tests/cases/mistakes.yaml").read_text())
 
 
-@pytest.mark.parametrize(
-    "case", [case for case in CASES if case["stack"] in STACKS], ids=lambda case: case["why"]
-)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["why"])
 def test_a_mistake_is_found(case):
     findings = report(example(case["stack"], case["set"])).findings
     assert [f for f in findings if f.level == case["level"] and f.path.startswith(case["at"])]

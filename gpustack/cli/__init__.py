@@ -1,10 +1,12 @@
 """The `gpustack` command."""
 
+import gc
 import io
 import sys
 
 import typer
 
+from ..core import descriptions
 from ..core.errors import UsageError
 from .init import init
 from .plan import plan
@@ -32,6 +34,10 @@ def main() -> None:
     # A terminal that lacks a character of a name or an arrow must not stop the report.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.argv[1:2] == ["plan"]:
+        descriptions.wanted = False
+        # It ends within seconds, and nearly all that it makes lives until then.
+        gc.disable()
     try:
         app()
     except UsageError as error:

@@ -9,7 +9,7 @@ import typer
 from ..core.errors import UsageError
 
 if TYPE_CHECKING:
-    from .plan_markdown import Stack
+    from .planned import Stack
 
 
 class Format(enum.StrEnum):
@@ -71,7 +71,7 @@ def plan(
 def _planned(stacks: list[str] | None, base: str | None) -> list["Stack"]:
     from ..stack.files import all_stacks, find_stack
     from ..stack.report import report_on
-    from .plan_markdown import Stack
+    from .planned import Stack
 
     # A stack that is named twice must not count twice in the totals.
     found = [find_stack(stack) for stack in stacks] if stacks else all_stacks()

@@ -2,41 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from ..changes.change import Change
 from ..core.findings import Finding
 from ..core.impacts import Impact
 from ..core.offers import Offer
 from ..core.text import counted
 from ..stack.plan import Plan
-from ..stack.report import Report
 from .plan_markup import blocks, code, folded, left_out, prose, section, table
+from .planned import Stack
 
 # GitHub takes 65,536 characters. The rest is for what the workflow adds.
 MOST_BYTES = 56_000
 _AT_A_GLANCE = 10
-
-
-@dataclass(frozen=True)
-class Stack:
-    report: Report
-    changes: Sequence[Change] | None = None
-    """None where nothing was compared."""
-    base: Report | None = None
-
-    @property
-    def unchanged(self) -> bool:
-        return self.changes is not None and not self.changes and not self.report.has_errors
-
-    @property
-    def before(self) -> Plan:
-        """The plan as it is now, where what came before is not known."""
-        if self.changes is None or self.report.has_errors or (self.base and self.base.has_errors):
-            return self.report.plan
-        return self.base.plan if self.base else Plan()
 
 
 class _Room(NamedTuple):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from pydantic.alias_generators import to_camel
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from . import codes
+from . import codes, descriptions
 from .findings import Code
 from .text import fold, listed, nearest, shown, suggest
 
@@ -36,7 +36,7 @@ class Model(BaseModel):
         defer_build=True,
         extra="forbid",
         frozen=True,
-        use_attribute_docstrings=True,
+        use_attribute_docstrings=descriptions.wanted,
         validate_by_name=True,
     )
 

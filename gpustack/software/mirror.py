@@ -39,3 +39,24 @@ def mirrored(image: str, registry: str | None) -> str:
     first, slash, rest = image.partition("/")
     has_host = slash and ("." in first or ":" in first or first == "localhost")
     return f"{registry}/{rest if has_host else image}"
+
+
+_DIGEST = "@sha256:"
+
+
+def _image_without_login(image: str) -> str:
+    without_login(image.partition(_DIGEST)[0])
+    return image
+
+
+Image: TypeAlias = Annotated[
+    str,
+    AfterValidator(_image_without_login),
+    matching(
+        r"(?=.{1,400}$)([A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]{1,5})?/)?"
+        r"[a-z0-9][-a-z0-9._]*(/[a-z0-9][-a-z0-9._]*)*"
+        rf"(:[A-Za-z0-9_][-A-Za-z0-9_.]{{0,127}})?({_DIGEST}[0-9a-f]{{64}})?",
+        "container image",
+        "one such as registry.example.com/gpu-manager:8cd842ed",
+    ),
+]

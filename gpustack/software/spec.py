@@ -10,12 +10,11 @@ from ..core.model import Model, spelled
 from ..core.text import fold
 from .gpu_operator.spec import OperatorSpec
 from .hami.spec import HamiSpec
-from .mirror import Registry
-from .vcuda.spec import VcudaSpec, _Image
+from .mirror import Image, Registry
+from .vcuda.spec import VcudaSpec
 
 _PIECES = frozenset({"operator", "hami", "vcuda"})
 _Placement: TypeAlias = Literal["binpack", "spread"]
-Image: TypeAlias = _Image
 
 
 class QgpuSpec(Model):

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from ..core import codes
 from ..core.findings import CODES, Finding, KeyPath
 from ..core.text import fold, shown, suggest
+from ..platforms import PLATFORMS, platform_named
+from ..software import all_software
 from .draft import Draft
 
 
@@ -16,10 +18,13 @@ def without_accepted(findings: Iterable[Finding], draft: Draft) -> Iterator[Find
         **{("pools", name): part.model for name, part in draft.pools.items()},
         **{("tenants", name): part.model for name, part in draft.tenants.items()},
     }
-    warnings = {fold(name): name for name, code in CODES.items() if code.level == "warning"}
+    warnings = _warnings()
     accepted: set[tuple[KeyPath, str]] = set()
     for at, model in parts.items():
         for index, written in enumerate(getattr(model, "accept", ())):
+            if fold(written) not in warnings:
+                load_every_code()
+                warnings = _warnings()
             if code := warnings.get(fold(written)):
                 accepted.add((at, code))
                 continue
@@ -31,3 +36,14 @@ def without_accepted(findings: Iterable[Finding], draft: Draft) -> Iterator[Find
     for finding in findings:
         if not any((finding.at[:length], finding.code) in accepted for length in (1, 2)):
             yield finding
+
+
+def load_every_code() -> None:
+    """A platform's or software's codes are defined when it is first used."""
+    all_software()
+    for name in PLATFORMS:
+        platform_named(name)
+
+
+def _warnings() -> dict[str, str]:
+    return {fold(name): name for name, code in CODES.items() if code.level == "warning"}

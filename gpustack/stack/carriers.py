@@ -47,12 +47,12 @@ def carry(draft: Draft, platform: Platform[Any, Any], pools: Mapping[str, Pool])
         result.findings += under(("software",), [unused])
 
     needs = dict.fromkeys(pools, NodeNeeds())
-    for software in all_software():
+    for software in all_software() if foreign else _named(settings):
         served = [
             pool for pool in foreign if pool.sharing.mode in software.modes | software.prepares
         ]
         if not served:
-            if _is_named(software, settings) and len(pools) == len(draft.pools):
+            if software in _named(settings) and len(pools) == len(draft.pools):
                 message = f"no pool uses {software.key}"
                 at = ("software", software.key)
                 result.findings.append(codes.NO_EFFECT.at(*at, message=message, fix="remove it"))
@@ -89,14 +89,16 @@ def _grants_in(pool: str, draft: Draft) -> list[Grant]:
     return [tenant.pools[pool] for tenant in tenants if pool in tenant.pools]
 
 
-def _is_named(software: Software, settings: SoftwareSpec) -> bool:
-    return getattr(settings, software.key) is not None
+def _named(settings: SoftwareSpec) -> list[Software]:
+    """A stack with no `software` is planned without importing any."""
+    known = all_software() if settings.model_fields_set else ()
+    return [software for software in known if getattr(settings, software.key) is not None]
 
 
 def _is_native(pool: Pool, settings: SoftwareSpec) -> bool:
     """Where both could share a pool, naming the software chooses it."""
     mode = pool.sharing.mode
-    chosen = any(mode in each.modes and _is_named(each, settings) for each in all_software())
+    chosen = any(mode in each.modes for each in _named(settings))
     return mode in pool.facts.native_modes and not (chosen and pool.facts.takes_software)
 
 

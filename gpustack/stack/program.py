@@ -8,6 +8,7 @@ import pulumi
 from ..component import RefusedSpecError, stack_config
 from ..core.errors import UsageError
 from ..tenancy.pod_settings import settings_by_pool
+from .config_size import TOO_LARGE
 from .files import Project, project_in
 from .gpu_cluster import GpuCluster
 from .references import export_offers
@@ -50,7 +51,9 @@ def _report() -> Report:
     if file := project.stacks().get(pulumi.get_stack()):
         written = read_stack_file(file)
         source.origins = written.origins
-        source.findings = [each for each in written.findings if each.code != UNSEEN.name]
+        # By now the engine has shown that it could gather and pass the config.
+        settled = (UNSEEN.name, TOO_LARGE.name)
+        source.findings = [each for each in written.findings if each.code not in settled]
 
     config = {key: _decoded(value) for key, value in stack_config().items()}
     live = Source()

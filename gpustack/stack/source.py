@@ -9,6 +9,7 @@ from ..core import codes
 from ..core.findings import Code, Finding, KeyPath
 from ..core.text import fold, listed, nearest, shown
 from . import yaml_reader
+from .config_size import check_size
 from .files import StackFile, display
 from .yaml_reader import Document, Map, YamlError
 
@@ -74,6 +75,7 @@ def read_stack_file(file: StackFile) -> Source:
             origin = Origin(display(file.path), config.lines[written], config[written])
             source.origins[section,] = origin
         source.findings += unsafe_values(document, ("config",), keys)
+        source.findings += check_size(config, file.project.name)
     source.findings += _check_unseen(file, top)
     return source
 

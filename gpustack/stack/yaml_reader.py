@@ -14,7 +14,7 @@ from . import yaml_scalars
 
 MOST_BYTES = 16 * 2**20
 MOST_VALUES = 2_000_000
-"""Counted with every alias expanded."""
+"""Counted with every alias expanded. A long text counts once for every 32 characters."""
 MOST_LEVELS = 64
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -165,9 +165,10 @@ class _Builder:
             is_key = self._open and self._open[-1].key is _NO_KEY
             merges = value == "<<" and is_key and isinstance(self._open[-1].value, Map)
             value = _MERGE if merges else yaml_scalars.resolve(event.value)
+        size = 1 + len(event.value) // 32
         if event.anchor and value is not _MERGE:
-            self._anchors[event.anchor] = (value, 1, 0)
-        self._add(value, line, 1)
+            self._anchors[event.anchor] = (value, size, 0)
+        self._add(value, line, size)
 
     def _start(self, event: yaml.CollectionStartEvent, line: int) -> None:
         self._check_depth(1, line)

@@ -5,18 +5,15 @@ import pytest
 from gpustack.stack import yaml_reader
 from gpustack.stack.files import find_stack
 from gpustack.stack.report import report_on
-from tests.examples import ROOT
-
-CLEAN = (ROOT / "stacks/Pulumi.gke-timesharing.yaml").read_text()
-END = CLEAN.count("\n") + 1
+from tests.stack.variants import CLEAN, FAULTS, NEXT_LINE, OTHER, SAME
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, **files):
+    def read(text, encoding="utf-8", **files):
         for name, content in files.items():
             (tmp_path / f"{name}.yaml").write_text(textwrap.dedent(content))
-        (tmp_path / "Pulumi.test.yaml").write_text(text)
+        (tmp_path / "Pulumi.test.yaml").write_bytes(text.encode(encoding))
         return report_on(find_stack(str(tmp_path / "Pulumi.test.yaml")))
 
     return read
@@ -45,41 +42,61 @@ def test_scalars_mean_what_they_mean_to_pulumi(text, value):
     assert (found, type(found)) == (value, type(value))
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("gpustack:", ""),
-        ("machineType", "machine_type"),
-        ("time-slicing", "TIME_SHARING"),
-        ("platform: gke", "Platform: GKE"),
-        ("config:", "config:\n  other:tenants: {a: 1}\n  gcp:credentials: {secure: abc}"),
-        ("{cpu: 1, pools", "{<<: {cpu: 1}, pools"),
-    ],
-)
-def test_other_spellings_mean_the_same(read, old, new):
-    assert read(CLEAN.replace(old, new)).spec == read(CLEAN).spec is not None
+@pytest.mark.parametrize(("text", "encoding"), SAME.values(), ids=SAME)
+def test_another_way_to_save_it_means_the_same(read, text, encoding):
+    assert read(text, encoding).spec == read(CLEAN).spec is not None
 
 
-@pytest.mark.parametrize(
-    ("more", "code", "said"),
-    [
-        ("  gpustack:tenant: {}", "unknown-key", "write gpustack:tenants"),
-        ("  gpustak:software: {}", "unknown-key", "write gpustack:software"),
-        ("gpustack:software: {}", "unknown-key", "under config:"),
-        ("  tenants: {}", "duplicate", "at random"),
-        ("    tenant-a: {}", "duplicate", "also on line 20"),
-        ("    c: {cpu: {secure: abc}}", "secret-in-spec", "secret"),
-        ("    c: {cpus: 1}", "unknown-key", "write cpu"),
-        ("    Team C: {}", "invalid", "not a valid name"),
-        ("\tc: {}", "unreadable", "tab"),
-        ("    c: *nowhere", "unreadable", "no anchor"),
-        ("  tenantFiles: [none/*.yaml]", "unreadable", "matches no file"),
-    ],
-)
-def test_a_fault_is_named_on_its_line(read, more, code, said):
-    (finding,) = read(f"{CLEAN}{more}\n").findings
-    assert (finding.code, finding.line) == (code, END)
+@pytest.mark.parametrize(("text", "key", "value"), OTHER.values(), ids=OTHER)
+def test_what_looks_like_another_type_is_read_as_meant(read, text, key, value):
+    assert getattr(read(text).spec.tenants["c"], key) == value
+
+
+@pytest.mark.parametrize(("text", "code", "said"), FAULTS.values(), ids=FAULTS)
+def test_a_fault_is_named_on_its_line(read, text, code, said):
+    (finding,) = read(text).findings
+    assert (finding.code, finding.line) == (code, NEXT_LINE)
     assert said in str(finding)
+
+
+def test_config_from_elsewhere_is_said_to_be_unseen(read):
+    (finding,) = read(f"{CLEAN}environment: [shared]\n").findings
+    assert (finding.code, finding.line) == ("unseen-config", NEXT_LINE)
+
+
+LAUGHS = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}*a{n}]\n" for n in range(9))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "said"),
+    [
+        (f"a0: &a0 x\n{LAUGHS}", "utf-8", "aliases expanded"),
+        (f"a: &a {'x' * 10**5}\nb: [{'*a, ' * 10**3}]", "utf-8", "aliases expanded"),
+        ("a: &a [*a]", "utf-8", "no anchor"),
+        ("a: " + "[" * 65 + "]" * 65, "utf-8", "nested deeper"),
+        ("b: " + "[" * 10**5, "utf-8", "nest"),
+        ("#" * (yaml_reader.MOST_BYTES + 1), "utf-8", "larger than 16 MiB"),
+        (CLEAN, "utf-16-le", "byte-order mark"),
+        ("# café", "latin-1", "not valid UTF-8"),
+        (f"{CLEAN}---\n{CLEAN}", "utf-8", "second YAML document"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_file_past_the_limits_is_refused(read, text, encoding, said):
+    (finding,) = read(text, encoding).findings
+    assert said in finding.message
+
+
+@pytest.mark.parametrize(
+    ("tenants", "codes"), [(500, []), (1500, ["config-large"]), (2000, ["config-too-large"])]
+)
+def test_the_size_that_pulumi_can_pass(read, tenants, codes):
+    lines = [
+        f"team-{n}: {{cpu: 1, memory: 1Gi, pools: {{t4: {{shares: 1}}}}}}\n" for n in range(tenants)
+    ]
+    inline = read(CLEAN + "".join(f"    {line}" for line in lines))
+    assert [finding.code for finding in inline.findings] == codes
+    assert not read(f"{CLEAN}  tenantFiles: [teams.yaml]\n", teams="".join(lines)).findings
 
 
 def test_a_bad_key_does_not_hide_the_rules_of_its_pool(read):

@@ -2,31 +2,12 @@
 
 from typing import Annotated, TypeAlias
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from ...core.fields import Name, Positive, matching
 from ...core.model import Model
-from ..mirror import without_login
+from ..mirror import Image
 
-_DIGEST = "@sha256:"
-
-
-def _without_login(image: str) -> str:
-    without_login(image.partition(_DIGEST)[0])
-    return image
-
-
-_Image: TypeAlias = Annotated[
-    str,
-    AfterValidator(_without_login),
-    matching(
-        r"(?=.{1,400}$)([A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]{1,5})?/)?"
-        r"[a-z0-9][-a-z0-9._]*(/[a-z0-9][-a-z0-9._]*)*"
-        rf"(:[A-Za-z0-9_][-A-Za-z0-9_.]{{0,127}})?({_DIGEST}[0-9a-f]{{64}})?",
-        "container image",
-        "one such as registry.example.com/gpu-manager:8cd842ed",
-    ),
-]
 _Socket: TypeAlias = Annotated[
     str,
     matching(
@@ -40,11 +21,11 @@ _Socket: TypeAlias = Annotated[
 class VcudaImages(Model):
     """vcuda's images. Its makers publish no current ones."""
 
-    manager: _Image | None = None
+    manager: Image | None = None
     """Your build of tkestack/gpu-manager. Required."""
-    admission: _Image | None = None
+    admission: Image | None = None
     """Your build of tkestack/gpu-admission. Required."""
-    scheduler: _Image | None = None
+    scheduler: Image | None = None
     """kube-scheduler. By default, Kubernetes' own for the cluster's version."""
 
 

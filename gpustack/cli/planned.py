@@ -1,0 +1,27 @@
+"""A stack's plan, and how it differs from a base."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..changes.change import Change
+from ..stack.plan import Plan
+from ..stack.report import Report
+
+
+@dataclass(frozen=True)
+class Stack:
+    report: Report
+    changes: Sequence[Change] | None = None
+    """None where nothing was compared."""
+    base: Report | None = None
+
+    @property
+    def unchanged(self) -> bool:
+        return self.changes is not None and not self.changes and not self.report.has_errors
+
+    @property
+    def before(self) -> Plan:
+        """The plan as it is now, where what came before is not known."""
+        if self.changes is None or self.report.has_errors or (self.base and self.base.has_errors):
+            return self.report.plan
+        return self.base.plan if self.base else Plan()
