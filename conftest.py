@@ -5,6 +5,7 @@ import os
 import hypothesis
 import pytest
 
+pytest.register_assert_rewrite("tests.lifecycle")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

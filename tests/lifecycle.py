@@ -40,7 +40,13 @@ def advertised(rehearsal):
 
 def assert_as_planned(rehearsal, sections):
     pools = report(sections).plan.pools
-    assert advertised(rehearsal) == {name: pool.offer.capacity for name, pool in pools.items()}
+    offers = {name: pool.offer for name, pool in pools.items()}
+    # HAMi's cores and memory are known to its scheduler alone.
+    planned = {
+        name: {resource: offer.capacity[resource] for resource in offer.advertised}
+        for name, offer in offers.items()
+    }
+    assert advertised(rehearsal) == planned
 
 
 def assert_settled(rehearsal):

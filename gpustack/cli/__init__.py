@@ -11,6 +11,7 @@ from ..core.errors import UsageError
 from .init import init
 from .plan import plan
 from .pod import pod
+from .recover import recover
 from .rehearse import rehearse
 from .schema import schema
 from .status import status
@@ -26,6 +27,7 @@ app.command()(init)
 app.command()(plan)
 app.command()(rehearse)
 app.command()(status)
+app.command()(recover)
 app.command()(pod)
 app.command()(schema)
 

@@ -42,11 +42,7 @@ def status(
                 f"status looks at Kubernetes, and platform {report.plan.platform} has none; "
                 "`pulumi refresh --preview-only` compares its VMs with the stack"
             )
-        # Pulumi needs the organization of a full name.
-        name = (
-            stack if stack.endswith(f"/{file.name}") and not file.path.match(stack) else file.name
-        )
-        target = choose(name, file.root, report.spec.cluster, kubeconfig, context)
+        target = choose(file.for_pulumi(stack), file.root, report.spec.cluster, kubeconfig, context)
         document["cluster"] = cluster = target.to_json()
         if output is Format.TEXT:
             where = "context {context} at {server}, from {source}".format_map(cluster)

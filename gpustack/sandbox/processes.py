@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import signal
 import site
 import subprocess
 import sys
@@ -99,6 +100,13 @@ class Processes:
         for process, known_as in list(self._running.items()):
             if known_as == name:
                 self._end(process)
+
+    def interrupt(self, name: str) -> None:
+        """Press Ctrl-C for what runs under that name. Any thread may call this."""
+        for keeper, known_as in list(self._running.items()):
+            if known_as == name:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(keeper.pid, signal.SIGINT)
 
     def check(self) -> None:
         """Raise if a server has ended by itself."""

@@ -46,6 +46,11 @@ class StackFile:
         """What the spec's relative paths start from."""
         return self.project.root
 
+    def for_pulumi(self, given: str) -> str:
+        """Its name, or the full one if the user gave that: Pulumi needs the organization."""
+        is_full = given.endswith(f"/{self.name}") and not self.path.match(given)
+        return given if is_full else self.name
+
 
 def project_in(folder: Path) -> Project | None:
     for path in (folder / "Pulumi.yaml", folder / "Pulumi.yml"):

@@ -1,8 +1,6 @@
 """Chooses the cluster to look at."""
 
 import os
-import shutil
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +9,7 @@ import httpx
 from ..core.cluster import ReachedClusterSpec
 from ..core.errors import UsageError
 from ..kube import Kubeconfig, KubeconfigError
-
-_PULUMI_TIMEOUT = 60
+from ..pulumi_command import PulumiCommand, PulumiError
 
 
 @dataclass(frozen=True)
@@ -52,26 +49,15 @@ def choose(
 
 
 def _stack_output(stack: str, root: Path) -> str:
-    def failure(why: str) -> UsageError:
-        return UsageError(f"cannot tell which cluster: {why}; give --kubeconfig or --context")
-
-    if not (pulumi := shutil.which("pulumi")):
-        raise failure("KUBECONFIG is not set, and pulumi is not on PATH")
-    arguments = ["kubeconfig", "--show-secrets", "--non-interactive", f"--stack={stack}"]
     try:
-        finished = subprocess.run(
-            [Path(pulumi).absolute(), "stack", "output", *arguments],
-            cwd=root,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=_PULUMI_TIMEOUT,
+        text = PulumiCommand(stack, root).run("stack output", "kubeconfig", "--show-secrets")
+        why = "the stack's kubeconfig output is empty"
+    except PulumiError as error:
+        text, why = "", str(error)
+    if not text.strip():
+        raise UsageError(
+            f"cannot tell which cluster: KUBECONFIG is not set, and {why}; "
+            "give --kubeconfig or --context"
         )
-    except subprocess.TimeoutExpired:
-        raise failure(f"`pulumi stack output` took more than {_PULUMI_TIMEOUT} s") from None
-    except OSError as error:
-        raise failure(f"pulumi did not start ({error.strerror})") from None
-    if finished.returncode or not finished.stdout.strip():
-        raise failure(f"`pulumi stack output` gave none ({finished.stderr.strip()[-500:]})")
     # With a line break, it is never taken for a path and quoted in a message.
-    return f"{finished.stdout}\n"
+    return f"{text}\n"

@@ -8,7 +8,7 @@ from ..core import units
 from ..core.fields import DNS_NAME, Cpu, Memory, Positive, matching
 from ..core.maps import present
 from ..core.model import Model
-from ..software.spec import Image
+from ..software.mirror import Image
 from ..tenancy.pod_settings import PodSettings
 
 DEFAULT_IMAGE = "quay.io/jupyter/pytorch-notebook:cuda12-python-3.11.8"

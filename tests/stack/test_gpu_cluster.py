@@ -19,9 +19,13 @@ def test_resource_names_do_not_move(stack):
 def test_quotas_come_before_pools_and_access_after():
     resources = mocks.registered(example("gke-production"))
     pool = mocks.one(resources, "NodePool", "gpustack-l4")
-    quotas = {each.urn for each in resources if each.type.endswith(":ResourceQuota")}
+    quotas = [each for each in resources if each.type.endswith(":ResourceQuota")]
+    totals = [each for each in quotas if each.urn in pool.request.dependencies]
+    before = {urn for each in totals for urn in (each.urn, *each.request.dependencies)}
+    assert quotas
+    assert {each.urn for each in quotas} <= before
     system = mocks.one(resources, "NodePool", "gpustack-system")
-    assert {*quotas, system.urn} <= set(pool.request.dependencies)
+    assert system.urn in pool.request.dependencies
     access = mocks.one(resources, "RoleBinding", "gpustack-vision.edit")
     assert pool.urn in access.request.dependencies
 

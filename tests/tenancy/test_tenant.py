@@ -12,7 +12,8 @@ def objects(**keys):
 
 def test_a_plain_tenant_is_a_namespace_and_a_quota_of_no_gpus():
     namespace, quota = objects()
-    assert namespace.inputs["metadata"] == {"name": "team", "labels": {"gpustack/tenant": "team"}}
+    labels = {"gpustack/tenant": "team"}
+    assert namespace.inputs["metadata"] == {"name": "team", "labels": labels, "annotations": {}}
     assert quota.inputs["spec"]["hard"] == {"requests.nvidia.com/gpu": "0"}
 
 

@@ -1,0 +1,1 @@
+"""Makes a stack's state whole again after Pulumi was killed."""

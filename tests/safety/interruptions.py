@@ -1,0 +1,80 @@
+"""Stops Pulumi at a chosen moment: just as a request of its takes effect."""
+
+import contextlib
+import sys
+import threading
+
+from gpustack.sandbox.kube import KubeError
+
+
+def ctrl_c(rehearsal):
+    rehearsal.world.processes.interrupt("pulumi")
+
+
+def kill(rehearsal):
+    rehearsal.world.processes.stop("pulumi")
+
+
+def at_call(pattern, server=lambda platform: platform.api.server):
+    """The stand-in has the request, and goes on to carry it out."""
+
+    @contextlib.contextmanager
+    def point(rehearsal, stop):
+        faults = server(rehearsal.platform).faults
+        faults.inject(stop, pattern)
+        yield
+        faults.clear()
+
+    return point
+
+
+def at_vcenter(pattern):
+    return at_call(pattern, lambda platform: platform.vcenter)
+
+
+def at_object(path, condition=lambda metadata: True, **query):
+    """Kubernetes has just stored such an object."""
+
+    @contextlib.contextmanager
+    def point(rehearsal, stop):
+        over = threading.Event()
+
+        def follow():
+            # The client raises RuntimeError once the rehearsal has closed it.
+            with contextlib.suppress(KubeError, RuntimeError):
+                for _, entry in rehearsal.kube.watch(path, **query):
+                    if condition(entry["metadata"]) and not over.is_set():
+                        stop()
+                        return
+
+        threading.Thread(target=follow, daemon=True).start()
+        yield
+        over.set()
+
+    return point
+
+
+def interrupted(rehearsal, command, point, how):
+    """Runs the command up to the point, then takes the steps in docs/day-2.md."""
+    reached = threading.Event()
+
+    def stop():
+        reached.set()
+        how(rehearsal)
+
+    with point(rehearsal, stop):
+        finished = command(check=False)
+    assert reached.is_set(), finished.output
+    assert "Traceback" not in finished.output
+    if how is ctrl_c:
+        return ""
+    rehearsal.pulumi("cancel", "--yes")
+    recovered = rehearsal.world.processes.run(
+        "recover",
+        [sys.executable, "-m", "gpustack", "recover", rehearsal.project.stack],
+        cwd=rehearsal.project.folder,
+        environment=rehearsal.world.environment,
+        timeout=300,
+    )
+    assert recovered.status == 0, recovered.output
+    return recovered.output
