@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import enum
 import json
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -119,3 +120,7 @@ def _workload_lines(workloads: Sequence["Workload"]) -> Iterator[str]:
         counts = [f"{count} {state}" for state in _COUNTS if (count := getattr(workload, state))]
         yield f"  {title:{width}}  {', '.join(counts) or 'no pods'}"
         yield from (f"    {line}" for reason in workload.reasons for line in reason.splitlines())
+
+
+def progress(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from . import manifest_yaml
 from .errors import ManifestError
 
 _LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
@@ -16,26 +17,22 @@ _API_VERSION = rf"({_LABEL}(\.{_LABEL})*/)?{_LABEL}"
 Manifest = dict[str, Any]
 
 
-class _Loader(yaml.SafeLoader):
-    """Leaves dates and a lone `=` as text, as kubectl does."""
-
-
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
-
-
 def read(file: Path, namespace: str) -> list[Manifest]:
     """The objects in a YAML or JSON file, which are meant for `namespace`."""
     try:
-        return parse(file.read_bytes(), namespace, str(file))
+        with file.open("rb") as opened:
+            content = opened.read(manifest_yaml.MOST_BYTES + 1)
     except OSError as error:
         raise ManifestError(f"cannot read {file}: {error.strerror}") from None
+    if len(content) > manifest_yaml.MOST_BYTES:
+        raise ManifestError(f"{file} is larger than {manifest_yaml.MOST_BYTES >> 20} MiB; split it")
+    return parse(content, namespace, str(file))
 
 
 def parse(text: str | bytes, namespace: str, source: str = "the manifest") -> list[Manifest]:
     """The objects in a text. `source` names it in errors."""
     try:
-        documents = json.loads(json.dumps(list(yaml.load_all(text, _Loader)), allow_nan=False))
+        documents = json.loads(json.dumps(list(manifest_yaml.documents(text)), allow_nan=False))
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ManifestError(f"{source}{line} is not valid YAML: {error.problem}") from None

@@ -1,7 +1,7 @@
 """What the planner asks of a piece of software. Nothing here imports Pulumi."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
@@ -46,6 +46,10 @@ class Software(ABC):
     """Modes of other software, whose nodes it gives a driver."""
     keep_off: ClassVar[NodeNeeds] = NodeNeeds()
     """What keeps it off the GPU nodes of every other pool."""
+
+    def served(self, pools: Iterable[Pool]) -> list[Pool]:
+        """Those that it shares or prepares."""
+        return [pool for pool in pools if pool.sharing.mode in self.modes | self.prepares]
 
     @abstractmethod
     def namespace(self, settings: SoftwareSpec) -> str:

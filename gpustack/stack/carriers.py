@@ -48,9 +48,7 @@ def carry(draft: Draft, platform: Platform[Any, Any], pools: Mapping[str, Pool])
 
     needs = dict.fromkeys(pools, NodeNeeds())
     for software in all_software() if foreign else _named(settings):
-        served = [
-            pool for pool in foreign if pool.sharing.mode in software.modes | software.prepares
-        ]
+        served = software.served(foreign)
         if not served:
             if software in _named(settings) and len(pools) == len(draft.pools):
                 message = f"no pool uses {software.key}"

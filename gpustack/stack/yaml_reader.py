@@ -91,6 +91,11 @@ def parse(content: bytes) -> Document:
         tabbed = "\t" in lines[at][: len(lines[at]) - len(lines[at].lstrip(" \t-"))]
         if tabbed:
             raise YamlError("a tab indents this line", "indent with spaces", at + 1) from None
+        # After a key, it hides the colon, and the parser stumbles on the next line.
+        for near in (max(at - 1, 0), at):
+            if "\N{NO-BREAK SPACE}" in lines[near].partition("#")[0]:
+                message = "this line has a no-break space, as text from a web page may"
+                raise YamlError(message, "type an ordinary space", near + 1) from None
         start = error.context_mark
         context = f" {error.context}, from line {start.line + 1}" if start else ""
         fix = "check indentation, brackets and quotes"

@@ -5,7 +5,7 @@ import pytest
 from gpustack.stack import yaml_reader
 from gpustack.stack.files import find_stack
 from gpustack.stack.report import report_on
-from tests.stack.variants import CLEAN, FAULTS, NEXT_LINE, OTHER, SAME
+from tests.stack.variants import CLEAN, FAULTS, LAUGHS, NEXT_LINE, OTHER, SAME
 
 
 @pytest.fixture
@@ -64,9 +64,6 @@ def test_config_from_elsewhere_is_said_to_be_unseen(read):
     assert (finding.code, finding.line) == ("unseen-config", NEXT_LINE)
 
 
-LAUGHS = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}*a{n}]\n" for n in range(9))
-
-
 @pytest.mark.parametrize(
     ("text", "encoding", "said"),
     [
@@ -77,6 +74,7 @@ LAUGHS = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}*a{n}]\n" for n in range
         ("b: " + "[" * 10**5, "utf-8", "nest"),
         ("#" * (yaml_reader.MOST_BYTES + 1), "utf-8", "larger than 16 MiB"),
         (CLEAN, "utf-16-le", "byte-order mark"),
+        (CLEAN.replace("gpu: T4", "gpu:\N{NO-BREAK SPACE}T4"), "utf-8", "no-break space"),
         ("# café", "latin-1", "not valid UTF-8"),
         (f"{CLEAN}---\n{CLEAN}", "utf-8", "second YAML document"),
     ],

@@ -4,6 +4,7 @@ from tests.examples import ROOT
 
 CLEAN = (ROOT / "stacks/Pulumi.gke-timesharing.yaml").read_text()
 NEXT_LINE = CLEAN.count("\n") + 1
+LAUGHS = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}*a{n}]\n" for n in range(9))
 
 
 def edited(old, new):

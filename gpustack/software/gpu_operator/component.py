@@ -1,7 +1,6 @@
 """The component of the GPU Operator."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pulumi
@@ -10,16 +9,14 @@ from pulumi_kubernetes.apps import v1 as apps
 from pulumi_kubernetes.core import v1 as core
 from pulumi_kubernetes.helm import v3 as helm
 
-from ...component import Component, refuse_errors
-from ...core import codes
-from ...core.findings import Finding, under
+from ...component import Component
 from ...core.nodes import NodeNeeds, Pool
 from ...core.offers import Offer
-from ...core.sharing import Mig, Mps, check_sharing
-from ..base import Installation
+from ...core.sharing import Mig, Mps
 from ..namespace import software_namespace
 from ..readiness import await_gpus
 from ..spec import SoftwareSpec
+from ..standalone import checked_plan, needs_of_all
 from ..values import digest
 from .installer import installer_spec
 from .setup import Setup
@@ -51,11 +48,11 @@ class GpuOperator(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         software = software or SoftwareSpec()
-        planned = _plan(pools, software)
-        self.offers, self.needs = dict(planned.offers), _needs(pools, planned)
+        planned = checked_plan(SOFTWARE, pools, software)
+        self.offers, self.needs = dict(planned.offers), needs_of_all(SOFTWARE, pools, planned)
         super().__init__("GpuOperator", name, opts)
 
-        self._setup = setup = Setup(_served(pools), software)
+        self._setup = setup = Setup(SOFTWARE.served(pools), software)
         deployed, content = self._install(name) if setup.spec.create else self._configure(name)
         if self.offers:
             await_gpus(
@@ -73,7 +70,9 @@ class GpuOperator(Component):
         pools: Sequence[Pool], software: SoftwareSpec | None = None
     ) -> dict[str, NodeNeeds]:
         """`needs`, for pools that are yet to be made. Registers nothing."""
-        return _needs(pools, _plan(pools, software or SoftwareSpec()))
+        return needs_of_all(
+            SOFTWARE, pools, checked_plan(SOFTWARE, pools, software or SoftwareSpec())
+        )
 
     def _install(self, name: str) -> tuple[list[pulumi.Resource], object]:
         setup = self._setup
@@ -155,35 +154,3 @@ class GpuOperator(Component):
             spec=installer_spec(pool, setup.drivers.installers[pool.name], setup.settings),
             opts=self.child(depends_on=after),
         )
-
-
-def _served(pools: Sequence[Pool]) -> list[Pool]:
-    return [pool for pool in pools if pool.sharing.mode in SOFTWARE.modes | SOFTWARE.prepares]
-
-
-def _needs(pools: Sequence[Pool], planned: Installation) -> dict[str, NodeNeeds]:
-    return {pool.name: planned.needs.get(pool.name, SOFTWARE.keep_off) for pool in pools}
-
-
-def _plan(pools: Sequence[Pool], software: SoftwareSpec) -> Installation:
-    refuse_errors(_check_pools(pools))
-    planned = SOFTWARE.plan(_served(pools), software)
-    refuse_errors(planned.findings)
-    return planned
-
-
-def _check_pools(pools: Sequence[Pool]) -> Iterator[Finding]:
-    """What the planner has settled by the time it asks the software."""
-    if not _served(pools):
-        yield codes.MISSING.at(
-            "pools",
-            message="no pool has a sharing mode that needs the GPU Operator",
-            fix="pass such a pool, or leave the operator out",
-        )
-    for name, count in Counter(pool.name for pool in pools).items():
-        if count > 1:
-            yield codes.DUPLICATE.at(
-                "pools", name, message=f"{count} pools are named {name}", fix="rename all but one"
-            )
-    for pool in pools:
-        yield from under(("pools", pool.name, "sharing"), check_sharing(pool.sharing, pool.gpu))

@@ -1,22 +1,18 @@
 """The component of HAMi."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import pulumi
 from pulumi_kubernetes.admissionregistration import v1 as admission
 from pulumi_kubernetes.helm import v3 as helm
 
-from ...component import Component, refuse_errors
-from ...core import codes
-from ...core.findings import Finding, under
+from ...component import Component
 from ...core.nodes import NodeNeeds, Pool
 from ...core.offers import Offer
-from ...core.sharing import check_sharing
-from ..base import Installation
 from ..namespace import software_namespace
 from ..readiness import await_gpus
 from ..spec import SoftwareSpec
+from ..standalone import checked_plan
 from ..values import digest
 from .chart import NAMESPACE, RELEASE, WEBHOOK, WEBHOOK_CONFIGURATION
 from .setup import Setup
@@ -44,8 +40,8 @@ class HamiStack(Component):
         software: SoftwareSpec | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        setup = Setup(_served(pools), software or SoftwareSpec())
-        planned = _plan(setup)
+        setup = Setup(SOFTWARE.served(pools), software or SoftwareSpec())
+        planned = checked_plan(SOFTWARE, setup.pools, setup.settings)
         self.offers, self.needs = dict(planned.offers), dict(planned.needs)
         super().__init__("HamiStack", name, opts)
 
@@ -78,7 +74,7 @@ class HamiStack(Component):
         pools: Sequence[Pool], software: SoftwareSpec | None = None
     ) -> dict[str, NodeNeeds]:
         """`needs`, for pools that are yet to be made. Registers nothing."""
-        return dict(_plan(Setup(_served(pools), software or SoftwareSpec())).needs)
+        return dict(checked_plan(SOFTWARE, pools, software or SoftwareSpec()).needs)
 
     def _confine_webhook(self, name: str, setup: Setup, release: helm.Release) -> pulumi.Resource:
         """Keeps the pods of other pools from HAMi's scheduler, which knows only its own nodes.
@@ -102,31 +98,3 @@ class HamiStack(Component):
             # It goes with the release. Undone first, it would let the webhook take every pod.
             opts=self.child(retain_on_delete=True),
         )
-
-
-def _served(pools: Sequence[Pool]) -> list[Pool]:
-    return [pool for pool in pools if pool.sharing.mode in SOFTWARE.modes]
-
-
-def _plan(setup: Setup) -> Installation:
-    refuse_errors(_check_pools(setup.pools))
-    planned = SOFTWARE.plan(setup.pools, setup.settings)
-    refuse_errors(planned.findings)
-    return planned
-
-
-def _check_pools(pools: Sequence[Pool]) -> Iterator[Finding]:
-    """What the planner has settled by the time it asks the software."""
-    if not pools:
-        yield codes.MISSING.at(
-            "pools",
-            message="no pool has the sharing mode hami",
-            fix="pass such a pool, or leave HAMi out",
-        )
-    for name, count in Counter(pool.name for pool in pools).items():
-        if count > 1:
-            yield codes.DUPLICATE.at(
-                "pools", name, message=f"{count} pools are named {name}", fix="rename all but one"
-            )
-    for pool in pools:
-        yield from under(("pools", pool.name, "sharing"), check_sharing(pool.sharing, pool.gpu))

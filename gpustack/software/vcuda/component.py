@@ -1,22 +1,19 @@
 """The component of vcuda."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import pulumi
 from pulumi_kubernetes.apps import v1 as apps
 from pulumi_kubernetes.core import v1 as core
 from pulumi_kubernetes.rbac import v1 as rbac
 
-from ...component import Component, refuse_errors
-from ...core import codes
-from ...core.findings import Finding
+from ...component import Component
 from ...core.nodes import NodeNeeds, Pool
 from ...core.offers import Offer
-from ..base import Installation
 from ..namespace import software_namespace
 from ..readiness import await_gpus
 from ..spec import SoftwareSpec
+from ..standalone import checked_plan, needs_of_all
 from ..values import digest
 from .manager import MANAGER, MANAGER_RULES, manager_spec
 from .scheduler import BUILT_IN_ROLES, EXTENDER_RULES, scheduler_config, scheduler_spec
@@ -46,11 +43,11 @@ class VcudaStack(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         software = software or SoftwareSpec()
-        planned = _plan(pools, software)
-        self.offers, self.needs = dict(planned.offers), _needs(pools, planned)
+        planned = checked_plan(SOFTWARE, pools, software)
+        self.offers, self.needs = dict(planned.offers), needs_of_all(SOFTWARE, pools, planned)
         super().__init__("VcudaStack", name, opts)
 
-        self._setup = setup = Setup(_served(pools), software)
+        self._setup = setup = Setup(SOFTWARE.served(pools), software)
         self._namespace = setup.spec.namespace
         ready = software_namespace(self, name, self._namespace, setup.pools, software)
         managers = {pool.name: manager_spec(pool, setup) for pool in setup.pools}
@@ -73,7 +70,9 @@ class VcudaStack(Component):
         pools: Sequence[Pool], software: SoftwareSpec | None = None
     ) -> dict[str, NodeNeeds]:
         """`needs`, for pools that are yet to be made. Registers nothing."""
-        return _needs(pools, _plan(pools, software or SoftwareSpec()))
+        return needs_of_all(
+            SOFTWARE, pools, checked_plan(SOFTWARE, pools, software or SoftwareSpec())
+        )
 
     def _managers(
         self, name: str, specs: dict[str, apps.DaemonSetSpecArgsDict], after: list[pulumi.Resource]
@@ -153,33 +152,3 @@ class VcudaStack(Component):
 
     def _subject(self, account: str) -> rbac.SubjectArgsDict:
         return {"kind": "ServiceAccount", "name": account, "namespace": self._namespace}
-
-
-def _served(pools: Sequence[Pool]) -> list[Pool]:
-    return [pool for pool in pools if pool.sharing.mode in SOFTWARE.modes]
-
-
-def _needs(pools: Sequence[Pool], planned: Installation) -> dict[str, NodeNeeds]:
-    return {pool.name: planned.needs.get(pool.name, SOFTWARE.keep_off) for pool in pools}
-
-
-def _plan(pools: Sequence[Pool], software: SoftwareSpec) -> Installation:
-    refuse_errors(_check_pools(pools))
-    planned = SOFTWARE.plan(_served(pools), software)
-    refuse_errors(planned.findings)
-    return planned
-
-
-def _check_pools(pools: Sequence[Pool]) -> Iterator[Finding]:
-    """What the planner has settled by the time it asks the software."""
-    if not _served(pools):
-        yield codes.MISSING.at(
-            "pools",
-            message="no pool has the sharing mode vcuda",
-            fix="pass such a pool, or leave vcuda out",
-        )
-    for name, count in Counter(pool.name for pool in pools).items():
-        if count > 1:
-            yield codes.DUPLICATE.at(
-                "pools", name, message=f"{count} pools are named {name}", fix="rename all but one"
-            )
