@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 WORKLOAD := examples/manifests/cuda-simple.yaml
 
-.PHONY: setup demo docs check test test-full
+.PHONY: setup demo docs check test test-full bench
 .NOTPARALLEL:
 
 ## Installs .venv, and every program that rehearsals and tests run.
@@ -28,18 +28,22 @@ demo: $(INSTALLED)
 docs: $(INSTALLED)
 	$(BIN)/python scripts/reference.py
 
-## Linters, types and the tests that start no program.
+## Linters, types and the quick tests.
 check: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n auto -m 'not engine and not full'
+	$(BIN)/pytest -q -n auto -m 'not (slow or engine or full)'
 
-## Also the tests on the real engine and Kubernetes.
+## Also the slow tests, and those on the real engine and Kubernetes.
 test: setup check
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup -m 'engine and not full'
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup -m '(slow or engine) and not full'
 
 ## Also the long sweeps.
 test-full: test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup -m full
+
+## Speed and memory, as ratios. ONLY=plan, rehearse or deploy runs one group.
+bench: setup
+	$(BIN)/python -m benchmarks $(ONLY)
