@@ -174,7 +174,9 @@ def _interpreter(
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    """As Go writes it, since the escapes count towards the limit."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text.translate({ord(each): f"\\u{ord(each):04x}" for each in "<>&"})
 
 
 def _output(child: subprocess.Popen[bytes]) -> Iterator[language_pb2.RunPluginResponse]:
