@@ -19,7 +19,7 @@ from packaging.requirements import Requirement
 from gpustack.platforms import PLATFORMS
 from tests.examples import ROOT
 
-pytestmark = pytest.mark.xdist_group("packaging")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("packaging")]
 PACKAGES = ("gpustack", "vsphere")
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 

@@ -72,6 +72,7 @@ def loses(old, new):
     return rolls or fewer or kind.diff(Context(new.urn), "id", before, before, after).replaces
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("platform", "edits"),
     [

@@ -69,6 +69,7 @@ def press_ctrl_c(process):
     return family
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

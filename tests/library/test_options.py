@@ -91,6 +91,7 @@ def test_a_part_follows_the_options(part, how):
     assert used == ({} if part == "ExistingPool" else {package: {"mine"}})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stack", STACKS)
 def test_a_whole_cluster_follows_the_options_but_keeps_to_its_own_kubernetes(stack, tmp_path):
     used = deploy(lambda opts: g.GpuCluster("x", spec_of(stack, tmp_path), opts))
@@ -119,6 +120,7 @@ def test_an_account_in_the_options_is_the_one_that_is_used(stack, tmp_path):
     assert {each.request.provider.split("::")[3] for each in own} == {"mine"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stack", STACKS)
 def test_two_clusters_in_one_program_share_no_name(stack, tmp_path):
     spec = spec_of(stack, tmp_path)

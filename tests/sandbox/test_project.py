@@ -8,6 +8,7 @@ def load(path):
     return yaml.safe_load(path.read_text())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "tenants",
     [

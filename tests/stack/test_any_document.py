@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -62,6 +63,7 @@ def assert_answered(answer):
     assert json.dumps(answer.to_json(images=True), allow_nan=False)
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.sampled_from(STACKS), st.data())
 def test_an_example_with_any_values(stack, data):

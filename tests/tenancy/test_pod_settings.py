@@ -81,6 +81,7 @@ def test_a_grant_must_suit_the_pools_units(grant, key, code):
     assert found("tke-qgpu", {path: grant}) == {f"{path}.{key}": code}
 
 
+@pytest.mark.slow
 def test_the_command_prints_what_to_paste():
     printed = yaml.safe_load(gpustack("pod", "gke-production", "research", "l4").stdout)["spec"]
     assert printed["nodeSelector"] == {"gpustack/pool": "l4"}

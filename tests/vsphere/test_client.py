@@ -68,6 +68,7 @@ def test_a_vm_is_found_by_name_path_or_either_form_of_its_uuid(world, vcenter):
         inventory.vm("node-2")
 
 
+@pytest.mark.slow
 def test_a_large_inventory_is_read_by_the_page():
     with VCenter() as world:
         cluster = world.add_cluster()

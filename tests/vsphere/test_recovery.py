@@ -96,6 +96,7 @@ def life(mishap, match, nth, *, rerun=True):
         return fired
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mishap", "match", "nth"),
     [

@@ -46,6 +46,7 @@ def sweep(api, fault, chosen):
             assert failed <= (in_doubt or fault is Fault.FORBIDDEN), (action, nth)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [Fault.LOST_REPLY, Fault.SERVER_ERROR])
 def test_a_fault_at_any_write_leaves_one_pool(api, fault):
     sweep(api, fault, lambda action: not action.startswith("Describe"))

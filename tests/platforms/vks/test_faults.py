@@ -39,6 +39,7 @@ def live_through(api):
     return failed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "needs_reruns"),
     [

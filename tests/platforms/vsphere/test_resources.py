@@ -71,6 +71,7 @@ def clones(vcenter):
     return [vm for vm in vcenter.all(Vm) if vm.cloned]
 
 
+@pytest.mark.slow
 def test_a_new_size_or_card_keeps_the_clones(vcenter):
     pool = Pool(vcenter)
     pool.up(**CLONES)
