@@ -1,12 +1,13 @@
 """`gpustack plan`, from a small stack to 10,000 tenants."""
 
+import compileall
 import json
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from .measuring import GPUSTACK, Ratio, Samples
+from .measuring import GPUSTACK, ROOT, Ratio, Samples
 
 RUNS = 15
 
@@ -16,6 +17,8 @@ _FORMATS = ("text", "json")
 
 
 def ratios(runs: int) -> Iterator[Ratio]:
+    # pip compiled the libraries, but it does not compile an editable install.
+    compileall.compile_dir(ROOT / "gpustack", quiet=1)
     samples = Samples()
     with tempfile.TemporaryDirectory() as folder:
         stacks = {size: _write_stack(Path(folder), size) for size in (1000, 10000)}
