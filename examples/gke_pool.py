@@ -32,7 +32,7 @@ cluster = gcp.container.Cluster(
 system = gcp.container.NodePool(
     "system", cluster=cluster.name, location=cluster.location, node_count=1
 )
-kubeconfig = pulumi.Output.secret(
+kubeconfig: pulumi.Output[str] = pulumi.Output.secret(
     pulumi.Output.format(KUBECONFIG, cluster.endpoint, cluster.master_auth.cluster_ca_certificate)
 )
 kubernetes = k8s.Provider(

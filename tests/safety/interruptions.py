@@ -15,21 +15,21 @@ def kill(rehearsal):
     rehearsal.world.processes.stop("pulumi")
 
 
-def at_call(pattern, server=lambda platform: platform.api.server):
+def at_call(pattern, server=lambda platform: platform.api.server, nth=1):
     """The stand-in has the request, and goes on to carry it out."""
 
     @contextlib.contextmanager
     def point(rehearsal, stop):
         faults = server(rehearsal.platform).faults
-        faults.inject(stop, pattern)
+        faults.inject(stop, pattern, nth=nth)
         yield
         faults.clear()
 
     return point
 
 
-def at_vcenter(pattern):
-    return at_call(pattern, lambda platform: platform.vcenter)
+def at_vcenter(pattern, nth=1):
+    return at_call(pattern, lambda platform: platform.vcenter, nth)
 
 
 def at_object(path, condition=lambda metadata: True, **query):
@@ -68,6 +68,10 @@ def interrupted(rehearsal, command, point, how):
     assert "Traceback" not in finished.output
     if how is ctrl_c:
         return ""
+    for path in rehearsal.world.folder.glob("state/.pulumi/**/*.attrs"):
+        if not path.stat().st_size:
+            print("deleted the empty", path.name)
+            path.unlink()
     rehearsal.pulumi("cancel", "--yes")
     recovered = rehearsal.world.processes.run(
         "recover",

@@ -4,6 +4,7 @@ import pytest
 
 from tests.examples import example
 from tests.lifecycle import assert_clean_end, assert_settled
+from tests.safety.interruptions import at_vcenter, interrupted, kill
 
 pytestmark = pytest.mark.engine
 
@@ -74,12 +75,9 @@ def test_a_rerun_converges_after_the_engine_is_killed(rehearse):
     rehearsal = rehearse(example(STACK), checkpoints=True)
     vcenter = rehearsal.platform.vcenter
     before = vcenter.snapshot()
-    kill = vcenter.faults.inject(lambda: rehearsal.world.processes.stop("pulumi"), "CloneVM", nth=2)
-    assert rehearsal.up(check=False).status
-    assert kill.fired
+    interrupted(rehearsal, rehearsal.up, at_vcenter("CloneVM", nth=2), kill)
     made = vcenter.vm("gpu-lab-a100-1")
 
-    rehearsal.pulumi("cancel", "--yes")
     rehearsal.up()
     assert cards(rehearsal) == CARDS
     assert vcenter.vm("gpu-lab-a100-1") is made
