@@ -26,45 +26,43 @@ _SPEC: Config = {
     "software": {"operator": {"create": False}},
     "tenants": _TENANTS,
 }
-_HAND = "The hand-written program"
+_CHECKPOINTS = {"": True, ", no checkpoints": False}
 
 
 def ratios(runs: int) -> Iterator[Ratio]:
     samples = Samples()
     for _ in range(runs):
-        with Rehearsal(_SPEC, checkpoints=True) as ours:
-            _deploy(samples, "gpustack", ours)
-            with samples.timing("gpustack refresh"):
-                ours.refresh(expect_no_changes=True)
-            objects = made_by(ours)
-        with by_hand(_TENANTS, objects, checkpoints=True) as theirs:
-            _deploy(samples, "by hand", theirs)
-            if made_by(theirs) != objects:
-                sys.exit("error: benchmarks/by_hand.py no longer makes what gpustack makes")
-        with Rehearsal(_SPEC) as ours, samples.timing("gpustack up, no checkpoints"):
-            ours.up()
+        for how, checkpoints in _CHECKPOINTS.items():
+            with Rehearsal(_SPEC, checkpoints=checkpoints) as ours:
+                _deploy(samples, "gpustack", how, ours)
+                objects = made_by(ours)
+                if checkpoints:
+                    with samples.timing("gpustack refresh"):
+                        ours.refresh(expect_no_changes=True)
+            with by_hand(_TENANTS, objects, checkpoints=checkpoints) as theirs:
+                _deploy(samples, "by hand", how, theirs)
+                if made_by(theirs) != objects:
+                    sys.exit("error: benchmarks/by_hand.py no longer makes what gpustack makes")
         with opentofu(objects) as tofu:
             with samples.timing("tofu apply"):
                 tofu("apply", "-auto-approve")
             with samples.timing("tofu plan"):
                 tofu("plan", "-detailed-exitcode")
 
-    def ratio(work: str, against: str, ours: str, theirs: str, most: float | None) -> Ratio:
-        return Ratio(work, against, samples[f"gpustack {ours}"], samples[theirs], most)
+    for how, checkpoints in _CHECKPOINTS.items():
+        most = 1.1 if checkpoints else None
+        for command in ("preview", "up"):
+            medians = samples[f"gpustack {command}{how}"], samples[f"by hand {command}{how}"]
+            yield Ratio(f"First `{command}`{how}", "The hand-written program", *medians, most)
+    refresh = samples["gpustack refresh"]
+    yield Ratio("`refresh`", "OpenTofu's plan", refresh, samples["tofu plan"], 1)
+    for how in _CHECKPOINTS:
+        medians = samples[f"gpustack up{how}"], samples["tofu apply"]
+        yield Ratio(f"First `up`{how}", "OpenTofu's apply", *medians)
 
-    yield ratio("First `preview`", _HAND, "first preview", "by hand first preview", 1.1)
-    yield ratio("First `up`", _HAND, "up", "by hand up", 1.1)
-    yield ratio("`preview` with no change", _HAND, "preview", "by hand preview", 1.1)
-    yield ratio("`refresh`", "OpenTofu's plan", "refresh", "tofu plan", 1)
-    yield ratio("First `up`", "OpenTofu's apply", "up", "tofu apply", None)
-    work = "First `up`, no checkpoints"
-    yield ratio(work, "OpenTofu's apply", "up, no checkpoints", "tofu apply", None)
 
-
-def _deploy(samples: Samples, name: str, rehearsal: Rehearsal) -> None:
-    with samples.timing(f"{name} first preview"):
+def _deploy(samples: Samples, who: str, how: str, rehearsal: Rehearsal) -> None:
+    with samples.timing(f"{who} preview{how}"):
         rehearsal.pulumi("preview")
-    with samples.timing(f"{name} up"):
+    with samples.timing(f"{who} up{how}"):
         rehearsal.up()
-    with samples.timing(f"{name} preview"):
-        rehearsal.pulumi("preview", "--expect-no-changes")

@@ -105,6 +105,8 @@ jobs:
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           PULUMI_BACKEND_URL: ${{ secrets.PULUMI_BACKEND_URL }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+          # A preview writes no state, yet a self-managed backend builds a checkpoint at each step.
+          PULUMI_SKIP_CHECKPOINTS: "true"
           # Add your platform's credentials here, unless they are secrets in the stack's config.
         run: |
           export PATH="$PWD/.venv/bin:$PATH"

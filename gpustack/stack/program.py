@@ -1,5 +1,6 @@
 """The Pulumi program: from the stack's config to its resources and outputs."""
 
+import gc
 import json
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from .spec import StackSpec
 
 def run() -> GpuCluster:
     """Builds the stack. Exports `plan`, `podSettings`, and `vms` or `kubeconfig` and `offers`."""
+    # Every output lives until the program ends, so frequent collections only cost time.
+    gc.set_threshold(50_000)
     cluster = GpuCluster("gpustack", from_config())
     for name, value in cluster.cluster.exports().items():
         pulumi.export(name, value)
