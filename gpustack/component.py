@@ -1,6 +1,8 @@
 """What every gpustack component shares."""
 
-from collections.abc import Iterable
+import contextlib
+import sys
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -14,6 +16,8 @@ R = TypeVar("R", bound=pulumi.ProviderResource)
 
 # Under each of the caller's parents: who holds each chain of kinds and name, which make a URN.
 _TAKEN: WeakKeyDictionary[pulumi.Resource, dict[tuple[str, ...], str]] = WeakKeyDictionary()
+# Six of them are the SDK's own, which it leaves out.
+_FRAMES = 9
 
 
 class RefusedSpecError(SpecError, pulumi.RunError):
@@ -75,6 +79,20 @@ def with_provider(
     if provider is None or (named and named.package == provider.package):
         return opts or pulumi.ResourceOptions()
     return pulumi.ResourceOptions.merge(pulumi.ResourceOptions(providers=[provider]), opts)
+
+
+@contextlib.contextmanager
+def short_traces() -> Iterator[None]:
+    """Pulumi stores each resource's call stack, which is half of a tenant's weight in the state."""
+    before = getattr(sys, "tracebacklimit", None)
+    sys.tracebacklimit = _FRAMES
+    try:
+        yield
+    finally:
+        if before is None:
+            del sys.tracebacklimit
+        else:
+            sys.tracebacklimit = before
 
 
 def stack_config() -> dict[str, str]:

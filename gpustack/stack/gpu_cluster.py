@@ -5,7 +5,7 @@ from typing import Any
 
 import pulumi
 
-from ..component import Component, refuse_errors
+from ..component import Component, refuse_errors, short_traces
 from ..core.cluster import KubernetesClusterSpec
 from ..core.tenants import TenantSpec
 from ..platforms import platform_named
@@ -54,7 +54,8 @@ class GpuCluster(Component):
         self.tenants = {}
         if isinstance(spec.cluster, KubernetesClusterSpec):
             limits.append(self._add_guards(name, spec.cluster))
-            self.tenants = self._add_tenants(name, spec.cluster, spec.tenants)
+            with short_traces():
+                self.tenants = self._add_tenants(name, spec.cluster, spec.tenants)
             limits += [tenant.quota for tenant in self.tenants.values()]
         self.pools = {
             key: self.cluster.add_pool(
@@ -75,8 +76,9 @@ class GpuCluster(Component):
         self._finish_pools(name, spec)
         ready = [*self.pools.values(), *self.software.values()]
         self.smoke_test = self._add_smoke_test(name, spec, ready)
-        for tenant in self.tenants.values():
-            tenant.grant_access(after=[*ready, self.smoke_test] if self.smoke_test else ready)
+        with short_traces():
+            for tenant in self.tenants.values():
+                tenant.grant_access(after=[*ready, self.smoke_test] if self.smoke_test else ready)
         self.register_outputs({"kubeconfig": self.kubeconfig})
 
     def _finish_pools(self, name: str, spec: StackSpec) -> None:

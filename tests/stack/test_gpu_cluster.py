@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 import gpustack
@@ -28,6 +30,14 @@ def test_quotas_come_before_pools_and_access_after():
     assert system.urn in pool.request.dependencies
     access = mocks.one(resources, "RoleBinding", "gpustack-vision.edit")
     assert pool.urn in access.request.dependencies
+
+
+def test_a_tenants_call_stack_is_short_in_the_state_and_other_tracebacks_stay_whole():
+    resources = mocks.registered(example("gke-production"))
+    frames = mocks.one(resources, "RoleBinding", "gpustack-vision.edit").request.stackTrace.frames
+    assert frames[0].pc.uri.endswith("tenant.py")
+    assert len(frames) < 5
+    assert not hasattr(sys, "tracebacklimit")
 
 
 def test_every_resource_has_an_explicit_provider():
