@@ -25,6 +25,7 @@ def on_prem(pattern):
 
 
 # The points of `up`, how much of each kind the platform then holds, and the points of `destroy`.
+# On VKS and TKE the pools go with the cluster, in its one call.
 STACKS = {
     "gke-timesharing": (
         [at_call("POST .*/clusters$"), GKE_POOL, TENANT, GKE_POOL],
@@ -34,12 +35,12 @@ STACKS = {
     "vks-timeslicing": (
         [at_call("POST .*/clusters$"), TENANT, at_call("POST .*/node-groups$"), HELM],
         {"cluster": 1, "node": 1},
-        [HELM_GOES, at_call("DELETE .*/node-groups/"), at_call("DELETE .*/clusters/[^/]+$")],
+        [HELM_GOES, TENANT_GOES, at_call("DELETE .*/clusters/[^/]+$")],
     ),
     "tke-qgpu": (
         [at_call("^CreateCluster$"), at_call("CreateNodePool"), TENANT, at_call("InstallAddon")],
-        {"cluster": 1, "node": 2, "add-on": 1},
-        [at_call("DeleteAddon"), at_call("DeleteNodePool"), at_call("^DeleteCluster$")],
+        {"cluster": 1, "node": 1, "add-on": 1},
+        [TENANT_GOES, at_call("^DeleteCluster$")],
     ),
     "anthos-passthrough": (
         [on_prem("POST .*NodePools$"), at_vcenter("RebootHost"), at_vcenter("ReconfigVM"), HELM],
@@ -80,12 +81,8 @@ def test_a_rerun_converges(rehearse, stack, how):
     if rehearsal.has_kubernetes:
         assert_as_planned(rehearsal, sections)
     else:
-        assert sorted(map(len, filter(None, rehearsal.platform.machines().values()))) == [
-            1,
-            1,
-            2,
-            2,
-        ]
+        cards = filter(None, rehearsal.platform.machines().values())
+        assert sorted(map(len, cards)) == [1, 1, 2, 2]
     assert rehearsal.preview().changes == []
 
     for point in going_down:

@@ -71,6 +71,10 @@ def test_a_deployment_shows_none(rehearse, stack):
     (world.folder / "user-data").write_text(f"#cloud-config\npassword: {USER_DATA}\n")
     login = json.dumps({"auths": {"registry.example.com": {"password": PULL}}})
     run("config", "set", "--secret", "registry:dockerConfigJson", login)
+    if stack == "tke-qgpu":
+        # A key from config is never paired with an id from the environment.
+        id = world.environment.pop("TENCENTCLOUD_SECRET_ID")
+        run("config", "set", "--secret", "tencentcloud:secretId", "--", id)
     if key:
         secrets["platform"] = world.environment.pop(variable)
         run("config", "set", "--secret", key, WRONG)
