@@ -50,7 +50,8 @@ STACKS = {
     "vsphere-vms": (
         [at_vcenter("UpdatePassthru"), at_vcenter("CloneVM"), at_vcenter("PowerOnVM")],
         {"VM": 2},
-        [at_vcenter("ReconfigVM"), at_vcenter("Destroy_Task")],
+        # Either pool may go first.
+        [at_vcenter("ReconfigVM|Destroy_Task")] * 2,
     ),
     "existing-hami": (
         [TENANT, NODE, HELM],
