@@ -1,10 +1,12 @@
 """The component of a cluster's admission policies and priority classes."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Any, Literal, cast
 
 import pulumi
 from pulumi_kubernetes.admissionregistration import v1 as admission
+from pulumi_kubernetes.meta import v1 as meta
 from pulumi_kubernetes.scheduling import v1 as scheduling
 
 from ..component import Component
@@ -58,14 +60,14 @@ class Guards(Component):
         """`namespaces` has a selector for each action."""
         created = admission.ValidatingAdmissionPolicy(
             f"{name}-{key}",
-            metadata={"name": f"gpustack-{key}"},
+            metadata=_metadata(f"gpustack-{key}"),
             spec=cast("admission.ValidatingAdmissionPolicySpecArgsDict", policy.spec()),
             opts=self.child(),
         )
         for action, selector in namespaces.items():
             admission.ValidatingAdmissionPolicyBinding(
                 f"{name}-{key}-{action}",
-                metadata={"name": f"gpustack-{key}-{action}"},
+                metadata=_metadata(f"gpustack-{key}-{action}"),
                 spec={
                     "policy_name": f"gpustack-{key}",
                     "validation_actions": _ACTIONS[action],
@@ -73,3 +75,10 @@ class Guards(Component):
                 },
                 opts=self.child(depends_on=created),
             )
+
+
+def _metadata(name: str) -> meta.ObjectMetaArgsDict:
+    """Under Pulumi's random field manager, a rerun conflicts with a write that Ctrl-C cut short."""
+    stack = hashlib.sha256(f"{pulumi.get_project()}/{pulumi.get_stack()}".encode()).hexdigest()
+    manager = f"pulumi-kubernetes-{stack[:8]}"
+    return {"name": name, "annotations": {"pulumi.com/patchFieldManager": manager}}

@@ -80,6 +80,6 @@ def test_a_hundred_specs_agree(capsys):
                 line = f"{case} {word}: {dict(+verdict.counts)}"
                 print(line, *verdict.disagreements, sep="\n    ", flush=True)
                 if verdict.disagreements:
-                    disagreeing.append(str(case))
+                    disagreeing.append((str(case), verdict.disagreements))
         print(", ".join(f"{name}: {count}" for name, count in totals.items()), flush=True)
     assert disagreeing == []
