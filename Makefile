@@ -4,9 +4,11 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 PRODUCT := .venv/.product
 INSTALLED := .venv/.installed
 WORKLOAD := examples/manifests/cuda-simple.yaml
+# These tests often wait, so three workers keep two cores busy.
+WORKERS ?= 3
+SLOW_TESTS := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup -p tests.forking.plugin
 
-.PHONY: setup demo docs check test test-full bench
-.NOTPARALLEL:
+.PHONY: setup demo docs lint quick-tests check test test-full bench
 
 ## Installs .venv, and every program that rehearsals and tests run.
 setup: $(INSTALLED)
@@ -32,22 +34,26 @@ demo: $(PRODUCT)
 docs: $(INSTALLED)
 	$(BIN)/python scripts/reference.py
 
-## Linters, types and the quick tests.
-check: $(INSTALLED)
+lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+quick-tests: $(INSTALLED)
 	$(BIN)/pytest -q -n auto -m 'not (slow or engine or full)'
+
+## Linters, types and the quick tests, side by side.
+check: $(INSTALLED)
+	@$(MAKE) --no-print-directory --jobs=2 lint quick-tests
 
 ## Also the slow tests, and those on the real engine and Kubernetes.
 test: setup check
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup -m '(slow or engine) and not full'
+	$(SLOW_TESTS) -m '(slow or engine) and not full'
 
 ## Also the long sweeps, in one run, so that no core waits for the longest.
 test-full: setup check
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder \
-		-m 'slow or engine or full'
+	$(SLOW_TESTS) --no-loadscope-reorder -m 'slow or engine or full'
 
 ## Speed and memory, as ratios. ONLY=plan, read, usage, rehearse or deploy runs one group.
 bench: setup

@@ -1,0 +1,43 @@
+"""Has a server beside this file run a rehearsal's program or plugin, and waits in its place.
+
+Python runs this file as it starts, so it imports only what costs nothing.
+"""
+
+import marshal
+import os
+import sys
+
+_ENTRIES = (
+    "/language_host/host.py",
+    "/language_host/program.py",
+    "gpustack.plugin",
+    "gpustack.sandbox.gcp_plugin",
+)
+
+
+def _hand_over(argv):
+    import _signal
+    import _socket
+
+    server = _socket.socket(_socket.AF_UNIX)
+    # Forks inherit a hash seed. With two servers, the order of a set still differs between runs.
+    server.connect(__file__.removesuffix("sitecustomize.py") + str(os.urandom(1)[0] % 2))
+    streams = b"".join(number.to_bytes(4, sys.byteorder) for number in (0, 1, 2))
+    request = marshal.dumps((argv, os.getcwdb(), dict(os.environ)))  # noqa: PTH109
+    server.sendmsg([len(request).to_bytes(8)], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
+    server.sendall(request)
+    for number in (_signal.SIGINT, _signal.SIGTERM):
+        _signal.signal(number, lambda number, _: server.send(bytes([number])))
+    os._exit(server.recv(1)[0])
+
+
+_argv = [word for word in sys.orig_argv[1:3] if word not in ("-P", "-u", "-m")] + sys.orig_argv[3:]
+if (
+    _argv
+    and _argv[0].endswith(_ENTRIES)
+    # Another Python or another path would import other code, such as an earlier release.
+    and os.environ.get("FORKS_OF") == f"{sys.executable} {os.environ['PYTHONPATH']}"
+    # An engine that saves checkpoints is about to be killed, and its real processes must see that.
+    and "PULUMI_SKIP_CHECKPOINTS" in os.environ
+):
+    _hand_over(_argv)
