@@ -26,8 +26,15 @@ def _hand_over(argv):
     request = marshal.dumps((argv, os.getcwdb(), dict(os.environ)))  # noqa: PTH109
     server.sendmsg([len(request).to_bytes(8)], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
     server.sendall(request)
+
+    def pass_on(number, _):
+        try:
+            server.send(bytes([number]))
+        except ConnectionError:
+            return  # The fork has just ended, and its status waits to be read.
+
     for number in (_signal.SIGINT, _signal.SIGTERM):
-        _signal.signal(number, lambda number, _: server.send(bytes([number])))
+        _signal.signal(number, pass_on)
     os._exit(server.recv(1)[0])
 
 
@@ -40,4 +47,9 @@ if (
     # An engine that saves checkpoints is about to be killed, and its real processes must see that.
     and "PULUMI_SKIP_CHECKPOINTS" in os.environ
 ):
-    _hand_over(_argv)
+    try:
+        _hand_over(_argv)
+    except Exception as error:
+        # Python would carry on, and run the program a second time.
+        os.write(2, f"cannot fork: {error!r}\n".encode())
+        os._exit(1)

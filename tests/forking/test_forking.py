@@ -69,6 +69,18 @@ def test_a_signal_reaches_it(variables, start, number, status):
     wait_for(lambda: not psutil.pid_exists(seen["pid"]), "the fork to end")
 
 
+def test_a_signal_that_comes_too_late_changes_nothing(variables, start):
+    process, seen = start(variables, "1")
+    process.send_signal(signal.SIGSTOP)
+    wait_for(lambda: not psutil.pid_exists(seen["pid"]), "the fork to end")
+
+    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.SIGCONT)
+
+    assert process.communicate(timeout=60) == ("", "a complaint\n")
+    assert process.returncode == 3
+
+
 def test_the_order_of_a_set_varies(variables, start):
     hashes = set()
     for _ in range(30):
