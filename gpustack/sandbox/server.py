@@ -149,6 +149,12 @@ class Listener(socketserver.ThreadingTCPServer):
                 self.socket, server_side=True, do_handshake_on_connect=False
             )
 
+    def shutdown(self) -> None:
+        # On Linux this wakes the loop, which would otherwise sleep until its next poll.
+        with contextlib.suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)
+        super().shutdown()
+
 
 class _Connection(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
