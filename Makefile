@@ -49,7 +49,7 @@ check: $(INSTALLED)
 
 ## Also the slow tests, and those on the real engine and Kubernetes.
 test: setup check
-	$(SLOW_TESTS) -m '(slow or engine) and not full'
+	$(SLOW_TESTS) -p tests.sharing.plugin -m '(slow or engine) and not full'
 
 ## Also the long sweeps, in one run, so that no core waits for the longest.
 test-full: setup check

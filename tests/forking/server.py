@@ -10,6 +10,7 @@ import marshal
 import multiprocessing
 import multiprocessing.connection
 import os
+import pkgutil
 import runpy
 import signal
 import socket
@@ -19,7 +20,16 @@ import tempfile
 import pydantic
 
 import gpustack
-from gpustack import plugin
+from gpustack import platforms, plugin, software
+
+_IMPORTED_LATE = (
+    "gpustack.sandbox.gcp_plugin",
+    "grpc._channel",
+    "grpc._server",
+    "grpc._simple_stubs",
+    "pulumi_gcp.gkeonprem",
+    "pulumi_kubernetes.meta.v1",
+)
 
 
 def _complete(model):
@@ -32,8 +42,11 @@ def _complete(model):
 def _import_everything():
     for name in gpustack.__all__:
         getattr(gpustack, name)
-    for name in ("pulumi_gcp.gkeonprem", "gpustack.sandbox.gcp_plugin"):
-        importlib.import_module(name)
+    for name in _IMPORTED_LATE:
+        dir(importlib.import_module(name))  # The SDKs load a module only when it is looked at.
+    for package in (platforms, software):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
     list(plugin._Resources().values())
     _complete(pydantic.BaseModel)
     gc.freeze()

@@ -9,6 +9,7 @@ from tests.examples import ROOT
 
 
 @pytest.mark.engine
+@pytest.mark.full  # test_scheduling.py has the behaviour.
 def test_the_readme_shows_what_its_rehearsal_prints():
     section = (ROOT / "README.md").read_text().split("## Borrow idle GPUs")[1].split("\n## ")[0]
     command, shown = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
