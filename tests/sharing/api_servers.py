@@ -6,17 +6,23 @@ import time
 from unittest import mock
 
 import httpx
+import psutil
 
 from gpustack.sandbox import environment
 from gpustack.sandbox.control_plane import ControlPlane
 from gpustack.sandbox.processes import Processes
 from gpustack.sandbox.waiting import wait_for
 
-# An idle API server still takes some of a core.
-_KEPT = 3
+# Each holds some hundred megabytes.
+_KEPT = 4
 # An API server compiles its admission policies once a second, and forgets them no sooner.
 _POLICY_DELAY = 1.2
 _EVERY_KEY = dict.fromkeys(("key", "range_end"), base64.b64encode(b"\0").decode())
+_EMPTY = (
+    "/api/v1/nodes",
+    "/api/v1/serviceaccounts",
+    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+)
 # A new API server makes these last, some after it is ready.
 _MADE_AT_START = (
     "default/services/kubernetes",
@@ -24,6 +30,11 @@ _MADE_AT_START = (
     "kube-public",
     "kube-system/configmaps/extension-apiserver-authentication",
 )
+
+
+def _has_caught_up(kube):
+    """Whether its caches, which version 0 asks for, have seen the objects go."""
+    return kube.is_ready() and not any(kube.items(path, resourceVersion="0") for path in _EMPTY)
 
 
 class _WithGateway(ControlPlane):
@@ -38,7 +49,6 @@ class SharedServer:
 
     def __init__(self, programs, admission, authority):
         self.kind = (programs, admission)
-        self.clean_from = 0
         with contextlib.ExitStack() as cleanup:
             self.proxy = cleanup.enter_context(environment.dead_end())
             self.processes = cleanup.enter_context(Processes(environment.offline(self.proxy.url)))
@@ -53,10 +63,22 @@ class SharedServer:
                 httpx.Client(transport=socket, base_url="http://localhost/v3/kv", timeout=60)
             )
             self._at_start = self._stored()
+            self._programs = [
+                program
+                for keeper in self.processes._running
+                for program in psutil.Process(keeper.pid).children()
+            ]
             self.close = cleanup.pop_all().close
 
-    def reset(self):
+    def pause(self):
+        """Or waiting for the next rehearsal would cost as much as a new start."""
+        for program in self._programs:
+            program.suspend()
+
+    def resume_as_new(self):
         """Writes to etcd itself, where no finalizer, webhook or policy can object."""
+        for program in self._programs:
+            program.resume()
         self.proxy.tunnels.clear()
         stored = self._stored()
         for key in stored.keys() - self._at_start:
@@ -64,7 +86,9 @@ class SharedServer:
         for key, value in self._at_start.items():
             if stored.get(key) != value:
                 self._call("put", {"key": key, "value": value})
-        self.clean_from = time.monotonic() + _POLICY_DELAY
+        with self.api.connect() as kube:
+            wait_for(lambda: _has_caught_up(kube), "the API server", check=self.processes.check)
+        time.sleep(_POLICY_DELAY)
 
     def _stored(self):
         return {each["key"]: each["value"] for each in self._call("range", _EVERY_KEY)["kvs"]}
@@ -84,12 +108,13 @@ class SharedServers:
         for server in self._idle:
             if server.kind == (programs, admission):
                 self._idle.remove(server)
+                server.resume_as_new()
                 return server
         return SharedServer(programs, admission, self.authority)
 
     def give_back(self, server):
         """Nothing may write to it any more."""
-        server.reset()
+        server.pause()
         self._idle.insert(0, server)
         if len(self._idle) > _KEPT:
             self._idle.pop().close()

@@ -5,10 +5,10 @@ Each rehearsal still has a scheduler and controllers of its own, which start in 
 
 import contextlib
 import functools
-import time
 
 import pytest
 
+from gpustack.sandbox import control_loop
 from gpustack.sandbox.certificates import Authority
 from gpustack.sandbox.control_plane import ControlPlane
 from gpustack.sandbox.rehearsal import Rehearsal
@@ -23,7 +23,6 @@ class _OnSharedServer(ControlPlane):
         self._signing = server.plane._signing
 
     def start_alone(self, admission):
-        time.sleep(max(self._server.clean_from - time.monotonic(), 0))
         return self._server.api
 
 
@@ -68,4 +67,6 @@ def _sharing(tmp_path_factory):
             return (Rehearsal if options.get("checkpoints") else shared)(spec, **options)
 
         patch.setattr(fixtures, "Rehearsal", rehearsal)
+        # The workers share the cores too, and the stand-ins' polls take a tenth of one in each.
+        patch.setattr(control_loop, "_INTERVAL", 0.5)
         yield
