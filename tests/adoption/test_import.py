@@ -337,6 +337,7 @@ def test_a_cluster_without_gpus_is_refused():
         imported(node({}))
 
 
+@pytest.mark.slow
 def test_an_unreachable_cluster_leaves_no_folder(tmp_path):
     config = {
         "clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:1"}}],

@@ -99,6 +99,7 @@ def test_the_most_dangerous_change_comes_first(stack, edits, impact, said):
     assert [each for each in found if each.impact == impact and said in each.message]
 
 
+@pytest.mark.slow
 def test_the_command_reads_the_base_and_its_tenant_files_from_git(tmp_path):
     def git(*arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]

@@ -64,6 +64,7 @@ def test_verdicts():
     assert markdown([mended]).startswith("## ⚠️ gpustack: changes of unknown impact")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 20])
 @pytest.mark.parametrize(("start", "noun"), [(OPEN, "disruptive"), ({}, "refused")])
 def test_a_thousand_tenants_fit(count, start, noun):
@@ -74,6 +75,7 @@ def test_a_thousand_tenants_fit(count, start, noun):
     assert text.count("deletes-data** ") + int(rest.replace(",", "")) == 1000 * count
 
 
+@pytest.mark.slow
 def test_many_stacks_with_the_longest_text_fit():
     one, long = stack({"pools.t4.nodes": 2}), "<😀 " * 5000
     finding = Finding("warning", "overcommitted", (long,), long, long, long, 1)

@@ -31,6 +31,7 @@ def exports(sections, mocks):
     return testing.run(program, mocks=mocks), found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stack", STACKS)
 def test_every_example_runs_under_both_and_only_ours_fill_in_outputs(stack, monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))

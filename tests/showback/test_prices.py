@@ -95,6 +95,7 @@ def test_the_comment_and_the_text_lead_with_it(capsys):
     assert "a cost that is not known" in markdown([edited({"pools.a100.nodes": 4})])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stack", STACKS)
 def test_a_price_changes_no_resource(stack):
     sections = example(stack, {} if stack.startswith("vsphere") else {"software.smokeTest": True})

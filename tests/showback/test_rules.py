@@ -98,6 +98,7 @@ def test_the_rules_of_every_example_are_valid(tmp_path):
     assert promtool("check", "rules", "--lint-fatal", *files).count("SUCCESS") == len(files)
 
 
+@pytest.mark.slow
 def test_the_manifests_hold_the_rules_and_a_dashboard_that_uses_them():
     rule, dashboard = yaml.safe_load_all(gpustack("monitoring", "existing-lab").stdout)
     assert rule["spec"] == yaml.safe_load(
