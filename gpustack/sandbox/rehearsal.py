@@ -249,7 +249,7 @@ class Rehearsal:
         background = cleanup.enter_context(concurrent.futures.ThreadPoolExecutor(1))
         processes = cleanup.enter_context(Processes(environment.offline(proxy.url)))
         folder = processes.folder
-        authority = self._authority(folder)
+        authority = Authority(folder / "certificates")
         variables = environment.sealed(folder, pulumi, authority.file)
         variables |= processes.offline
         if not self._checkpoints:
@@ -262,7 +262,7 @@ class Rehearsal:
         control_plane, api, kube, kubelet = None, absent, absent, absent
         self.kubeconfig = Path(os.devnull)
         if kubernetes:
-            control_plane = self._control_plane(kubernetes, processes, authority)
+            control_plane = ControlPlane(kubernetes, folder / "kubernetes", processes, authority)
             api = control_plane.start(self._types[0].admission)
             self.kubeconfig = control_plane.kubeconfig
             kube = cleanup.enter_context(api.connect())
@@ -284,14 +284,6 @@ class Rehearsal:
         self.change(self._spec, program=self._program, node_labels=self._node_labels)
         if control_plane:
             control_plane.wait_until_ready(kube)
-
-    def _authority(self, folder: Path) -> Authority:
-        return Authority(folder / "certificates")
-
-    def _control_plane(
-        self, kubernetes: Path, processes: Processes, authority: Authority
-    ) -> ControlPlane:
-        return ControlPlane(kubernetes, processes.folder / "kubernetes", processes, authority)
 
     def _install(self, kubernetes: Path, pulumi: programs.Pulumi) -> None:
         self.world.programs = kubernetes
