@@ -333,7 +333,7 @@ def test_a_repair_waits_for_gpus_only_where_software_offers_them(site, monkeypat
 CHANGES = "_Task|ShutdownGuest|UpdatePassthruConfig"
 
 
-@pytest.mark.parametrize("stride", [11, pytest.param(1, marks=pytest.mark.full)])
+@pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.full)])
 def test_a_fault_names_what_it_leaves_and_a_rerun_converges(site, stride):
     for nth in itertools.count(1, stride):
         fault = site.vcenter.faults.inject(Fault.FORBIDDEN, CHANGES, nth=nth, times=None)
@@ -356,7 +356,7 @@ def test_a_fault_names_what_it_leaves_and_a_rerun_converges(site, stride):
     assert nth > 10
 
 
-@pytest.mark.parametrize("stride", [13, pytest.param(1, marks=pytest.mark.full)])
+@pytest.mark.parametrize("stride", [7, pytest.param(1, marks=pytest.mark.full)])
 def test_a_rerun_converges_after_a_kill(site, monkeypatch, stride):
     """The run ends just after its nth change to a node, or its nth step in vCenter."""
     apply, patch_node = vsphere.apply, Kube.patch
