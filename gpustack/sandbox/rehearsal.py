@@ -8,7 +8,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -119,7 +119,8 @@ class Rehearsal:
 
     def pulumi(self, *arguments: str, check: bool = True) -> Finished:
         """Run any Pulumi command. With `check`, a failure raises `DeploymentError`."""
-        return self._pulumi.run(*arguments, check=check)
+        with self._updating():
+            return self._pulumi.run(*arguments, check=check)
 
     def up(self, *arguments: str, check: bool = True) -> Finished:
         """Deploy, with no preview first."""
@@ -210,9 +211,11 @@ class Rehearsal:
     def run(self, command: Sequence[str], *, stdout: int | None = None) -> int:
         """Run a user's command in the project, on the terminal. Returns its exit status."""
         self.let_policies_act()
-        return self.world.processes.run_in_foreground(
-            command, cwd=self.project.folder, environment=self.command_environment(), stdout=stdout
-        )
+        variables = self.command_environment()
+        with self._updating():
+            return self.world.processes.run_in_foreground(
+                command, cwd=self.project.folder, environment=variables, stdout=stdout
+            )
 
     def write_shell(self) -> Path:
         """Write a script that runs its arguments, or a shell, as `run` would."""
@@ -224,18 +227,26 @@ class Rehearsal:
         """Wait out the second in which an API server may not have compiled a new policy yet."""
         time.sleep(max(self._updated + 1 - time.monotonic(), 0))
 
+    @contextlib.contextmanager
+    def _updating(self) -> Iterator[None]:
+        """For whatever may write a policy, even if it then fails."""
+        try:
+            yield
+        finally:
+            self._updated = time.monotonic()
+
     def _update(self, command: str, arguments: Sequence[str], check: bool) -> Finished:
         try:
-            finished = self._pulumi.update(command, *arguments, check=check, report=self._report)
+            with self._updating():
+                done = self._pulumi.update(command, *arguments, check=check, report=self._report)
         except DeploymentError as error:
             self.world.check()
             for problem in self.problems():
                 self._report(f"sandbox: {problem}")
                 error.add_note(problem)
             raise
-        self._updated = time.monotonic()
         self.world.check()
-        return finished
+        return done
 
     def _start(self, cleanup: contextlib.ExitStack) -> None:
         # A first download or build takes minutes, and must never be silent.

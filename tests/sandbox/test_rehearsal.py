@@ -2,6 +2,7 @@
 
 import json
 import os
+from unittest import mock
 
 import pytest
 
@@ -192,6 +193,17 @@ def test_manifests_can_be_applied_as_someone_else(rehearsal):
     assert stranger.refused == 1
     assert 'User "ann"' in stranger.reasons[0]
     assert admin.running == 1
+
+
+@pytest.mark.parametrize("way", ["up", "pulumi", "run"])
+def test_new_policies_get_their_second_however_pulumi_was_run(rehearsal, monkeypatch, way):
+    clock, command = mock.Mock(monotonic=lambda: 100.0), ("up", "--yes", "--skip-preview")
+    monkeypatch.setattr("gpustack.sandbox.rehearsal.time", clock)
+    monkeypatch.setattr(rehearsal, "_updated", 0.0)
+    arguments = {"up": (), "pulumi": command, "run": [("pulumi", *command)]}
+    getattr(rehearsal, way)(*arguments[way])
+    rehearsal.apply("large", workload("Deployment", 1))
+    assert clock.sleep.call_args.args == (pytest.approx(1),)
 
 
 def test_a_change_is_previewed_and_only_the_teardown_lifts_protection(rehearsal):
