@@ -12,6 +12,8 @@ from ..kube import KubeError, Object
 from .world import World
 
 Filter = Callable[[Object, Sequence[Object]], Mapping[str, str]]
+TIMEOUT = "60s"
+"""How long a scheduler waits for a stand-in, which a busy machine can stall for seconds."""
 
 
 class ExtenderError(Exception):
@@ -84,7 +86,7 @@ def extend_default_scheduler(world: World, filter: Filter, resources: Sequence[s
     entry = {
         "urlPrefix": f"http://127.0.0.1:{port}",
         "filterVerb": "filter",
-        "httpTimeout": "60s",
+        "httpTimeout": TIMEOUT,
         "managedResources": [{"name": name} for name in resources],
     }
     config = {

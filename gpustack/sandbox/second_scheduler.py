@@ -13,7 +13,7 @@ import yaml
 from ..kube import Object
 from . import pod_specs
 from .errors import SandboxError
-from .extender import Extender, served
+from .extender import TIMEOUT, Extender, served
 from .pod_specs import Container, PodError
 from .waiting import wait_for
 from .world import World
@@ -109,6 +109,7 @@ class SecondScheduler:
         port = self._running.enter_context(served(world, extender))
         for entry in config.get("extenders") or []:
             entry["urlPrefix"] = _redirected(str(entry.get("urlPrefix")), extender, port)
+            entry["httpTimeout"] = TIMEOUT
         connection = {**(config.get("clientConnection") or {}), "kubeconfig": "kubeconfig"}
         document = json.dumps({**config, "clientConnection": connection}, default=str)
         (folder / "config.json").write_text(document)

@@ -1,11 +1,12 @@
 """The stand-in and its real second scheduler, driven by hand."""
 
 import json
+import time
 
 import pytest
 
 from gpustack.sandbox.machines import DevicePlugin
-from gpustack.sandbox.vcuda import Vcuda
+from gpustack.sandbox.vcuda import Vcuda, fit
 from gpustack.sandbox.vcuda.fit import ASSIGNED, CARDS, CORE, MEMORY
 from gpustack.sandbox.vcuda.manager import RIGHTS
 from gpustack.sandbox.waiting import wait_for
@@ -51,7 +52,7 @@ def config(**more):
     return {"metadata": {"name": "placer"}, "data": {"file": json.dumps(document)}}
 
 
-def test_vcuda_deployed_by_hand(rehearse):
+def test_vcuda_deployed_by_hand(rehearse, monkeypatch):
     rehearsal = rehearse({"cluster": {"platform": "two-cards"}}, stand_ins=[TwoCards, Vcuda])
     kube, world = rehearsal.kube, rehearsal.world
 
@@ -106,6 +107,14 @@ def test_vcuda_deployed_by_hand(rehearse):
     assert run("second", (60, 10)).running == 1
     notes = [p["metadata"]["annotations"] for p in kube.items("/api/v1/namespaces/default/pods")]
     assert sorted((n[f"{CARDS}0"], n[ASSIGNED]) for n in notes) == [("0", "true"), ("1", "true")]
+
+    # A busy machine can stall the stand-in for longer than kube-scheduler waits by default.
+    record, stalls = fit.record, iter([6])
+    monkeypatch.setattr(
+        fit, "record", lambda *a, **k: time.sleep(next(stalls, 0)) or record(*a, **k)
+    )
+    assert run("stalled", (10, 1)).running == 1
+
     too_wide = run("too-wide", (60, 10))
     assert too_wide.pending == 1
     assert "no single card has room" in too_wide.reasons[0]
