@@ -22,8 +22,8 @@ class _Signature(NamedTuple):
 
 
 def of_release(part):
-    # The release's sandbox has programs of its own, which it may first have to build.
-    return old_release.python("-P", Path(__file__).with_name("surface.py"), part, timeout=3600)
+    script = Path(__file__).with_name("surface.py")
+    return old_release.python("-P", script, part, rehearses=part == "deployed")
 
 
 def frozen(part):

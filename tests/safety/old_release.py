@@ -20,12 +20,15 @@ from unittest import mock
 import pytest
 import yaml
 
+from gpustack.sandbox import programs
+from gpustack.sandbox.programs import cache
 from gpustack.sandbox.tke import Tke
 from gpustack.sandbox.vks import Vks
 from tests.examples import ROOT, changed
 from tests.platforms.tke.support import add_node_by_hand
 
 COMMIT = "5fb3de07d45575627d9bc7b6e17108aa7e6def31"
+_PROVIDER_FINGERPRINT = "55676a1a"
 STACKS = (
     "anthos-passthrough",
     "existing-hami",
@@ -80,15 +83,31 @@ def example(name, changes=None):
     return changed({key.removeprefix("gpustack:"): value for key, value in config.items()}, changes)
 
 
-def python(*arguments, timeout=600, **options):
+@functools.cache
+def _cache():
+    """Today's programs under the release's names, so that its sandbox builds none of its own."""
+    provider = programs.pulumi().kubernetes_provider
+    programs.kubernetes()
+    entries = folder() / ".cache" / cache.root().name
+    entries.mkdir(parents=True)
+    for entry in cache.root().glob("[!.]*"):
+        (entries / entry.name).symlink_to(entry)
+    theirs = entries / f"{provider.name.rpartition('-')[0]}-{_PROVIDER_FINGERPRINT}"
+    theirs.unlink(missing_ok=True)
+    theirs.symlink_to(provider)
+    return entries.parent
+
+
+def python(*arguments, rehearses=False, **options):
     """Runs a Python that imports the release's `gpustack` and `vsphere`. Returns its output."""
+    variables = {"GPUSTACK_CACHE": str(_cache())} if rehearses else {}
     result = subprocess.run(
         [sys.executable, *map(str, arguments)],
         cwd=folder(),
-        env=os.environ | {"PYTHONPATH": str(folder())},
+        env=os.environ | {"PYTHONPATH": str(folder())} | variables,
         capture_output=True,
         text=True,
-        timeout=timeout,
+        timeout=600,
         **options,
     )
     assert result.returncode == 0, result.stderr

@@ -279,8 +279,7 @@ def _deployment(replicas, container):
 
 def _rehearse(*arguments):
     command = [sys.executable, "-m", "gpustack", "rehearse", "dev", "--format", "json", *arguments]
-    # An earlier release may first have to build its own Pulumi.
-    result = subprocess.run(command, capture_output=True, text=True, timeout=3000)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
 
