@@ -6,6 +6,7 @@ from unittest import mock
 
 import pytest
 
+from gpustack.sandbox import control_loop
 from gpustack.sandbox.errors import DeploymentError
 from gpustack.sandbox.programs import cache
 from gpustack.sandbox.server import JsonServer, Reply
@@ -204,6 +205,14 @@ def test_new_policies_get_their_second_however_pulumi_was_run(rehearsal, monkeyp
     getattr(rehearsal, way)(*arguments[way])
     rehearsal.apply("large", workload("Deployment", 1))
     assert clock.sleep.call_args.args == (pytest.approx(1),)
+
+
+def test_the_stand_ins_learn_of_a_write_to_any_object(rehearsal):
+    before = control_loop._revision(rehearsal.kube)
+    notes = {"metadata": {"name": "notes"}}
+    made = rehearsal.kube.create("/api/v1/namespaces/default/configmaps", notes)
+    written = made["metadata"]["resourceVersion"]
+    assert int(before) < int(written) <= int(control_loop._revision(rehearsal.kube))
 
 
 def test_a_change_is_previewed_and_only_the_teardown_lifts_protection(rehearsal):
