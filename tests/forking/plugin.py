@@ -18,6 +18,7 @@ from gpustack.sandbox import environment
 from gpustack.sandbox.processes import python_environment
 
 HERE = Path(__file__).parent
+_VARIABLES = pytest.StashKey()
 
 
 def _server(address):
@@ -40,11 +41,24 @@ def serving():
         yield {"PYTHONPATH": path, "FORKS_OF": f"{sys.executable} {path}"}
 
 
+def pytest_configure(config):
+    """The workers share the servers of the process that starts them."""
+    if hasattr(config, "workerinput"):
+        config.stash[_VARIABLES] = config.workerinput["forking"]
+    else:
+        servers = contextlib.ExitStack()
+        config.add_cleanup(servers.close)
+        config.stash[_VARIABLES] = servers.enter_context(serving())
+
+
+def pytest_configure_node(node):
+    node.workerinput["forking"] = node.config.stash[_VARIABLES]
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _forking():
-    sealed = environment.sealed
-    with serving() as ours, pytest.MonkeyPatch.context() as patch:
-        # The engine and its providers live for seconds, and need not collect so often.
-        ours["GOGC"] = "400"
+def _forking(pytestconfig):
+    # The engine and its providers live for seconds, and need not collect so often.
+    sealed, ours = environment.sealed, pytestconfig.stash[_VARIABLES] | {"GOGC": "400"}
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(environment, "sealed", lambda *arguments: sealed(*arguments) | ours)
         yield
