@@ -40,6 +40,7 @@ def live_through(api):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("repeats", [False, pytest.param(True, marks=pytest.mark.full)])
 @pytest.mark.parametrize(
     ("fault", "needs_reruns"),
     [
@@ -49,11 +50,13 @@ def live_through(api):
         (Fault.SERVER_ERROR, True),
     ],
 )
-def test_a_fault_at_any_call_leaves_one_cluster_and_one_group(api, fault, needs_reruns):
+def test_a_fault_at_any_call_leaves_one_cluster_and_one_group(api, fault, needs_reruns, repeats):
     assert live_through(api) == 0
     calls = [call.request for call in api.server.calls]
     assert {call.method for call in calls} == {"GET", "POST", "PUT", "PATCH", "DELETE"}
     for nth, call in enumerate(calls, 1):
+        if not repeats and nth > 1 and call == calls[nth - 2]:
+            continue
         injection = api.server.faults.inject(fault, nth=nth)
         failed = live_through(api)
         assert injection.fired == 1
