@@ -260,20 +260,20 @@ class Rehearsal:
         background = cleanup.enter_context(concurrent.futures.ThreadPoolExecutor(1))
         processes = cleanup.enter_context(Processes(environment.offline(proxy.url)))
         folder = processes.folder
-        authority = Authority(folder / "certificates")
+        authority = self._authority(folder)
         variables = environment.sealed(folder, pulumi, authority.file)
         variables |= processes.offline
         if not self._checkpoints:
             variables["PULUMI_SKIP_CHECKPOINTS"] = "true"
         self.project = Project(folder / "project", self._name)
         self._pulumi = PulumiCli(pulumi.bin / "pulumi", self.project.folder, variables, processes)
-        stack = background.submit(self._pulumi.run, "stack", "init", "--", self.project.stack)
+        stack = background.submit(self._create_stack)
 
         absent: Any = NoKubernetes()
         control_plane, api, kube, kubelet = None, absent, absent, absent
         self.kubeconfig = Path(os.devnull)
         if kubernetes:
-            control_plane = ControlPlane(kubernetes, folder / "kubernetes", processes, authority)
+            control_plane = self._control_plane(kubernetes, processes, authority)
             api = control_plane.start(self._types[0].admission)
             self.kubeconfig = control_plane.kubeconfig
             kube = cleanup.enter_context(api.connect())
@@ -295,6 +295,17 @@ class Rehearsal:
         self.change(self._spec, program=self._program, node_labels=self._node_labels)
         if control_plane:
             control_plane.wait_until_ready(kube)
+
+    def _create_stack(self) -> None:
+        self._pulumi.run("stack", "init", "--", self.project.stack)
+
+    def _authority(self, folder: Path) -> Authority:
+        return Authority(folder / "certificates")
+
+    def _control_plane(
+        self, kubernetes: Path, processes: Processes, authority: Authority
+    ) -> ControlPlane:
+        return ControlPlane(kubernetes, processes.folder / "kubernetes", processes, authority)
 
     def _install(self, kubernetes: Path, pulumi: programs.Pulumi) -> None:
         self.world.programs = kubernetes

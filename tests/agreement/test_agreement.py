@@ -39,17 +39,16 @@ def test_the_few_specs_cover_every_mode():
     assert {sum(size.allowed.values()) > size.room for size in sizes} == {True, False}
 
 
-def sandbox(case):
+def sandbox(case, rehearse=Rehearsal):
     labels = {name: pool.needs.labels for name, pool in report(case.sections).plan.pools.items()}
-    return Rehearsal(case.sections, node_labels=labels)
+    return rehearse(case.sections, node_labels=labels)
 
 
 @pytest.mark.engine
 @pytest.mark.parametrize(("site", "seed"), FEW.items())
-def test_a_spec_agrees(site, seed):
+def test_a_spec_agrees(rehearse, site, seed):
     case = generate(site, seed)
-    with sandbox(case) as rehearsal:
-        verdict = trial(rehearsal, case)
+    verdict = trial(sandbox(case, rehearse), case)
     assert verdict.disagreements == []
     assert verdict.counts["running"]
     assert verdict.counts["refused"]

@@ -1,18 +1,17 @@
 import pytest
 
-from gpustack.sandbox.rehearsal import Rehearsal
 from tests.queues.lab import LAB
 
 
 @pytest.fixture(scope="module")
-def queued_lab():
-    with Rehearsal(LAB) as rehearsal:
-        classes = "/apis/scheduling.k8s.io/v1/priorityclasses"
-        for name in ("allowed", "evicts", "usual"):
-            keys = {"globalDefault": True} if name == "usual" else {"value": 1000}
-            rehearsal.kube.create(classes, {"metadata": {"name": name}, **keys})
-        rehearsal.up()
-        yield rehearsal
+def queued_lab(rehearse_for_module):
+    rehearsal = rehearse_for_module(LAB)
+    classes = "/apis/scheduling.k8s.io/v1/priorityclasses"
+    for name in ("allowed", "evicts", "usual"):
+        keys = {"globalDefault": True} if name == "usual" else {"value": 1000}
+        rehearsal.kube.create(classes, {"metadata": {"name": name}, **keys})
+    rehearsal.up()
+    return rehearsal
 
 
 @pytest.fixture

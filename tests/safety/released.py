@@ -63,8 +63,7 @@ def load(rehearsal, path):
     for recorded, uid in _make_objects(rehearsal, json.loads(text)["deployment"]["resources"]):
         text = text.replace(recorded, uid)
     state = json.loads(text)
-    salt = re.search(r'encryptionsalt"?: "?([^"\n]+)', rehearsal.project.stack_file.read_text())
-    state["deployment"]["secrets_providers"] = {"type": "passphrase", "state": {"salt": salt[1]}}
+    state["deployment"]["secrets_providers"] = rehearsal.state()["deployment"]["secrets_providers"]
     file = rehearsal.world.folder / "released.json"
     file.write_text(json.dumps(state))
     rehearsal.pulumi("stack", "import", "--file", str(file))

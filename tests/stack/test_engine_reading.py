@@ -29,12 +29,13 @@ def read(rehearse_for_module):
     rehearsal = rehearse_for_module(example("vsphere-vms"), program=PROGRAM)
     path, seen = rehearsal.project.stack_file, rehearsal.project.folder / "seen.json"
     rehearsal.pulumi("config", "set", "--secret", "other:key", "hunter2")
-    made = yaml.safe_load(path.read_text())
+    key = yaml.safe_load(path.read_text())
+    secret = key.pop("config")["other:key"]["secure"]
 
     def read(text, encoding="utf-8"):
-        # Without its salt, the engine would write the file anew.
-        text = re.sub("(?m)^config:", f"encryptionsalt: {made['encryptionsalt']}\nconfig:", text)
-        text = text.replace("SECRET", made["config"]["other:key"]["secure"])
+        # Without the lines about its key, the engine would write the file anew.
+        text = re.sub("(?m)^config:", f"{yaml.safe_dump(key)}config:", text)
+        text = text.replace("SECRET", secret)
         path.write_bytes(text.encode(encoding))
         seen.unlink(missing_ok=True)
         planned = report_on(find_stack(str(path)))
