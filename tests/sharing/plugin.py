@@ -1,6 +1,7 @@
 """With `-p tests.sharing.plugin`, the `rehearse` fixtures use API servers again.
 
-Each rehearsal still has a scheduler and controllers of its own, which start in a moment.
+Each rehearsal still has a scheduler and controllers of its own, which start in a moment, and a
+stack of its own, whose key comes from one shared stand-in for Vault.
 """
 
 import contextlib
