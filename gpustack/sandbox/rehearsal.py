@@ -7,8 +7,7 @@ import importlib.metadata
 import json
 import os
 import sys
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +18,7 @@ from .control_plane import ControlPlane
 from .errors import DeploymentError, SandboxError
 from .kubelet import Kubelet
 from .outcomes import Workload
+from .policy_watch import PolicyWatch
 from .processes import Finished, Processes
 from .project import DEFAULT_PROGRAM, Project, stack_config
 from .pulumi_cli import Preview, PulumiCli
@@ -74,7 +74,6 @@ class Rehearsal:
         self._node_labels = node_labels
         self._versions = [each["cluster"].get("kubernetesVersion") for each in (spec, *later_specs)]
         self._report = report
-        self._updated = 0.0
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
@@ -119,8 +118,7 @@ class Rehearsal:
 
     def pulumi(self, *arguments: str, check: bool = True) -> Finished:
         """Run any Pulumi command. With `check`, a failure raises `DeploymentError`."""
-        with self._updating():
-            return self._pulumi.run(*arguments, check=check)
+        return self._pulumi.run(*arguments, check=check)
 
     def up(self, *arguments: str, check: bool = True) -> Finished:
         """Deploy, with no preview first."""
@@ -211,11 +209,9 @@ class Rehearsal:
     def run(self, command: Sequence[str], *, stdout: int | None = None) -> int:
         """Run a user's command in the project, on the terminal. Returns its exit status."""
         self.let_policies_act()
-        variables = self.command_environment()
-        with self._updating():
-            return self.world.processes.run_in_foreground(
-                command, cwd=self.project.folder, environment=variables, stdout=stdout
-            )
+        return self.world.processes.run_in_foreground(
+            command, cwd=self.project.folder, environment=self.command_environment(), stdout=stdout
+        )
 
     def write_shell(self) -> Path:
         """Write a script that runs its arguments, or a shell, as `run` would."""
@@ -224,21 +220,13 @@ class Rehearsal:
         return write_launcher(self.world.folder / "shell", ["env", "-i", *variables, *enter])
 
     def let_policies_act(self) -> None:
-        """Wait out the second in which an API server may not have compiled a new policy yet."""
-        time.sleep(max(self._updated + 1 - time.monotonic(), 0))
-
-    @contextlib.contextmanager
-    def _updating(self) -> Iterator[None]:
-        """For whatever may write a policy, even if it then fails."""
-        try:
-            yield
-        finally:
-            self._updated = time.monotonic()
+        """Wait until the API server enforces the admission policies as they are now."""
+        if self.has_kubernetes:
+            self._policies.wait()
 
     def _update(self, command: str, arguments: Sequence[str], check: bool) -> Finished:
         try:
-            with self._updating():
-                done = self._pulumi.update(command, *arguments, check=check, report=self._report)
+            finished = self._pulumi.update(command, *arguments, check=check, report=self._report)
         except DeploymentError as error:
             self.world.check()
             for problem in self.problems():
@@ -246,7 +234,7 @@ class Rehearsal:
                 error.add_note(problem)
             raise
         self.world.check()
-        return done
+        return finished
 
     def _start(self, cleanup: contextlib.ExitStack) -> None:
         # A first download or build takes minutes, and must never be silent.
@@ -285,6 +273,7 @@ class Rehearsal:
         )
         self.world.tunnels = proxy.tunnels
         self._workloads = Workloads(self.world)
+        self._policies = PolicyWatch(kube)
         self.world.add_executable("gpustack", [sys.executable, "-P", "-m", "gpustack"])
         if kubernetes:
             self._install(kubernetes, pulumi)

@@ -2,7 +2,6 @@
 
 import json
 import os
-from unittest import mock
 
 import pytest
 
@@ -196,15 +195,29 @@ def test_manifests_can_be_applied_as_someone_else(rehearsal):
     assert admin.running == 1
 
 
-@pytest.mark.parametrize("way", ["up", "pulumi", "run"])
-def test_new_policies_get_their_second_however_pulumi_was_run(rehearsal, monkeypatch, way):
-    clock, command = mock.Mock(monotonic=lambda: 100.0), ("up", "--yes", "--skip-preview")
-    monkeypatch.setattr("gpustack.sandbox.rehearsal.time", clock)
-    monkeypatch.setattr(rehearsal, "_updated", 0.0)
-    arguments = {"up": (), "pulumi": command, "run": [("pulumi", *command)]}
-    getattr(rehearsal, way)(*arguments[way])
-    rehearsal.apply("large", workload("Deployment", 1))
-    assert clock.sleep.call_args.args == (pytest.approx(1),)
+def test_apply_waits_for_a_policy_to_come_and_to_go_whoever_wrote_it(rehearsal):
+    group, kube = "/apis/admissionregistration.k8s.io/v1", rehearsal.kube
+    policies = f"{group}/validatingadmissionpolicies"
+    rule = {key: ["*"] for key in ("apiGroups", "apiVersions")}
+    rule |= {"operations": ["CREATE"], "resources": ["deployments"]}
+    parts = {
+        policies: {
+            "matchConstraints": {"resourceRules": [rule]},
+            "validations": [{"expression": "false"}],
+        },
+        f"{group}/validatingadmissionpolicybindings": {
+            "policyName": "no",
+            "validationActions": ["Deny"],
+        },
+    }
+    for path, spec in parts.items():
+        kube.create(path, {"metadata": {"name": "no"}, "spec": spec})
+    assert rehearsal.apply("large", workload("Deployment", 1))[0].refused == 1
+
+    for path in parts:
+        kube.delete(f"{path}/no")
+    assert rehearsal.apply("large", workload("Deployment", 1))[0].running == 1
+    assert kube.items(policies) == []
 
 
 def test_the_stand_ins_learn_of_a_write_to_any_object(rehearsal):

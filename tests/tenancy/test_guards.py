@@ -69,9 +69,7 @@ def cluster(rehearse_for_module):
     )
     rehearsal.kube.create("/apis/apps/v1/namespaces/nobodys/deployments", OLD)
     rehearsal.up()
-    # One policy that acts says nothing of those made after it.
     rehearsal.let_policies_act()
-    wait_for(lambda: refusal(rehearsal, "nobodys", pod({GPU: 1})), "the policies to act")
     return rehearsal
 
 
