@@ -40,6 +40,7 @@ def namespaces(resources):
 
 
 @pytest.mark.engine
+@pytest.mark.forks
 def test_the_impacts_are_what_the_engine_does(tmp_path):
     pools = {"split": SLICED, "spot": T4, "grown": T4, "taint": T4}
     tenants = {f"on-{pool}": {"pools": {pool: {"shares": 1}}} for pool in pools}
@@ -89,6 +90,7 @@ def test_the_impacts_are_what_the_engine_does(tmp_path):
 
 
 @pytest.mark.engine
+@pytest.mark.forks
 def test_an_update_that_protect_stops_fails_and_is_torn_down(tmp_path):
     base = example("vsphere-vms", {"cluster.vcenter.caFile": None, "pools.t4": None})
     stack = edited(tmp_path, base, changed(base, {"pools.a100.image": "/example-dc/vm/other"}))

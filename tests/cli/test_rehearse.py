@@ -102,6 +102,7 @@ def test_a_stack_with_errors_still_gives_a_document(start, tmp_path):
 
 
 @pytest.mark.engine
+@pytest.mark.forks
 def test_json_reports_workloads_and_the_command_gives_the_status(start, scratch):
     applies = ["--apply", f"tenant-a={MANIFEST}", "--apply", f"absent={MANIFEST}"]
     command = ["sh", "-c", "kubectl get namespace tenant-a -o name && pulumi stack ls && exit 7"]
@@ -129,6 +130,7 @@ def test_json_reports_workloads_and_the_command_gives_the_status(start, scratch)
 
 
 @pytest.mark.engine
+@pytest.mark.forks
 def test_the_results_come_after_the_teardown():
     command = [sys.executable, "-m", "gpustack", "rehearse", "vsphere-vms"]
     both = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

@@ -37,8 +37,10 @@ def serving():
     """Yields the variables under which a Python hands its work to a server."""
     with tempfile.TemporaryDirectory() as folder, _server(f"{folder}/0"), _server(f"{folder}/1"):
         shutil.copy(HERE / "sitecustomize.py", folder)
-        path = os.pathsep.join(filter(None, (folder, python_environment().get("PYTHONPATH"))))
-        yield {"PYTHONPATH": path, "FORKS_OF": f"{sys.executable} {path}"}
+        entries = (python_environment().get("PYTHONPATH"), os.path.realpath(folder))
+        path = os.pathsep.join(filter(None, entries))
+        Path(folder, "serves").write_bytes(os.fsencode(f"{sys.executable} {path}"))
+        yield {"PYTHONPATH": path}
 
 
 def pytest_configure(config):
@@ -62,3 +64,11 @@ def _forking(pytestconfig):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(environment, "sealed", lambda *arguments: sealed(*arguments) | ours)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _forking_in_subprocesses(request, pytestconfig):
+    """A rehearsal passes this one variable on."""
+    if request.node.get_closest_marker("forks"):
+        path = pytestconfig.stash[_VARIABLES]["PYTHONPATH"]
+        request.getfixturevalue("monkeypatch").setenv("PYTHONPATH", path)

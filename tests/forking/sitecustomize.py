@@ -7,6 +7,7 @@ import marshal
 import os
 import sys
 
+_FOLDER = __file__.removesuffix("sitecustomize.py")
 _ENTRIES = (
     "/language_host/host.py",
     "/language_host/program.py",
@@ -15,13 +16,19 @@ _ENTRIES = (
 )
 
 
+def _is_served():
+    """Another Python or another path would import other code, such as an earlier release."""
+    with open(f"{_FOLDER}serves", "rb") as file:  # noqa: PTH123
+        return file.read() == os.fsencode(f"{sys.executable} {os.environ['PYTHONPATH']}")
+
+
 def _hand_over(argv):
     import _signal
     import _socket
 
     server = _socket.socket(_socket.AF_UNIX)
     # Forks inherit a hash seed. With two servers, the order of a set still differs between runs.
-    server.connect(__file__.removesuffix("sitecustomize.py") + str(os.urandom(1)[0] % 2))
+    server.connect(_FOLDER + str(os.urandom(1)[0] % 2))
     streams = b"".join(number.to_bytes(4, sys.byteorder) for number in (0, 1, 2))
     request = marshal.dumps((argv, os.getcwdb(), dict(os.environ)))  # noqa: PTH109
     server.sendmsg([len(request).to_bytes(8)], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
@@ -42,8 +49,7 @@ _argv = [word for word in sys.orig_argv[1:3] if word not in ("-P", "-u", "-m")] 
 if (
     _argv
     and _argv[0].endswith(_ENTRIES)
-    # Another Python or another path would import other code, such as an earlier release.
-    and os.environ.get("FORKS_OF") == f"{sys.executable} {os.environ['PYTHONPATH']}"
+    and _is_served()
     # An engine that saves checkpoints is about to be killed, and its real processes must see that.
     and "PULUMI_SKIP_CHECKPOINTS" in os.environ
 ):

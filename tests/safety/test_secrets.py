@@ -123,6 +123,7 @@ sys.exit(3 if any(b"plan" + b"ted-" in text for text in texts) or len(files) < 2
 """
 
 
+@pytest.mark.forks
 def test_a_rehearsal_never_takes_the_users(tmp_path, fetched_programs):
     (tmp_path / "kubeconfig").write_text("users: [{name: me, user: {token: planted-token}}]\n")
     stack = write_stack(tmp_path, example("vks-timeslicing"))

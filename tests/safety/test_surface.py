@@ -12,6 +12,7 @@ def test_names_arguments_keys_and_flags():
 
 
 @pytest.mark.engine
+@pytest.mark.forks
 def test_the_json_and_outputs_of_a_deployment():
     assert breaks(frozen("deployed"), surface.deployed()) == []
 
