@@ -15,8 +15,7 @@ gc.set_threshold(50_000)
 
 def _turn(item):
     """The longest tests start first, so that the short ones keep every core busy to the end."""
-    sweep = item.get_closest_marker("full")
-    return 2 if not sweep else 0 if sweep.kwargs.get("longest") else 1
+    return not any(mark.kwargs.get("longest") for mark in item.iter_markers("full"))
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -129,6 +129,7 @@ def test_a_new_project_rehearses(gpustack, tmp_path, platform):
 
 
 @pytest.mark.engine
+@pytest.mark.full
 def test_a_users_program_passes_its_own_tests(gpustack, tmp_path):
     """A network, service accounts and a cluster in one program, under mocks and on the engine."""
     shutil.copytree(ROOT / "examples/own_network", tmp_path, dirs_exist_ok=True)

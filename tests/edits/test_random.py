@@ -283,7 +283,9 @@ def _named(sections):
     return {node for pool in sections["pools"].values() for node in pool["nodeNames"]}
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize(
+    "way", [pytest.param(w, marks=() if w == "resources" else pytest.mark.full) for w in WAYS]
+)
 @pytest.mark.parametrize(
     ("seed", "count", "edits"),
     [

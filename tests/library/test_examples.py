@@ -1,6 +1,7 @@
 """Each program in examples/, as it is written."""
 
 import json
+import runpy
 import subprocess
 import sys
 
@@ -80,6 +81,12 @@ def test_the_operator_on_the_users_own_provider(rehearse):
     assert node["status"]["allocatable"]["nvidia.com/gpu"] == "4"
     assert rehearsal.outputs() == {"capacity": {"nvidia.com/gpu": 4}}
     assert rehearsal.preview().changes == []
+
+
+def test_the_program_with_its_own_network_passes_its_own_tests(rehearse):
+    tests = runpy.run_path(str(EXAMPLES / "own_network" / "test_program.py"))
+    tests["test_the_cluster_is_in_our_network"]()
+    tests["test_the_deployer_can_use_two_shares_and_no_more"](rehearse)
 
 
 def test_vsphere_in_a_plain_script():

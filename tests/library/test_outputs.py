@@ -193,10 +193,14 @@ for *parents, key in PATHS:
     holder[key] = id.apply(lambda _, value=holder[key]: value)
 gpustack.GpuCluster("gpustack", gpustack.StackSpec(**sections))
 """
+# One goes through a cloud's provider, and one through the plugin.
+QUICK = ("gke-timesharing", "vks-timeslicing")
 
 
 @pytest.mark.engine
-@pytest.mark.parametrize("stack", NAMING)
+@pytest.mark.parametrize(
+    "stack", [pytest.param(s, marks=() if s in QUICK else pytest.mark.full) for s in NAMING]
+)
 def test_a_preview_works_while_they_are_unknown(rehearse, stack):
     sections, paths = naming(stack)
     rehearsal = rehearse(sections, program=f"PATHS = {paths}\n{LATE}")

@@ -19,7 +19,9 @@ HELD = {
 
 
 @pytest.mark.engine
-@pytest.mark.parametrize("stack", HELD)
+@pytest.mark.parametrize(
+    "stack", [pytest.param(s, marks=() if s == "prod" else pytest.mark.full) for s in HELD]
+)
 def test_the_same_teams_get_each_clusters_own_grants(rehearse, stack):
     config = yaml.safe_load((COMPANY / f"Pulumi.{stack}.yaml").read_text())["config"]
     sections = {key.removeprefix("gpustack:"): value for key, value in config.items()}
