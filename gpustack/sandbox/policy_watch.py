@@ -3,57 +3,68 @@
 import secrets
 
 from ..kube import Kube, KubeError
+from ..kube.kinds import KINDS
 from .waiting import wait_for
 
-_GROUP = "/apis/admissionregistration.k8s.io/v1"
-_COLLECTIONS = (
-    f"{_GROUP}/validatingadmissionpolicies",
-    f"{_GROUP}/validatingadmissionpolicybindings",
-)
+_NAMESPACES = KINDS["Namespace"].collection()
+# Before Kubernetes 1.30 there are no such collections.
+_POLICIES = KINDS["ValidatingAdmissionPolicy"].collection()
+_BINDINGS = KINDS["ValidatingAdmissionPolicyBinding"].collection()
+_REFUSAL = "the probe acts"
 
 
 class PolicyWatch:
-    """The API server compiles all changes together, so they act once a later policy does."""
+    """Waits only when a policy has changed since it last looked."""
 
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
         self._acting: set[tuple[str, int]] = set()
 
     def wait(self) -> None:
-        """Return once every policy acts as it is stored, and no deleted one does."""
         stored = {
             (each["metadata"]["uid"], each["metadata"]["generation"])
-            for path in _COLLECTIONS
-            # Before Kubernetes 1.30 there is no such collection.
+            for path in (_POLICIES, _BINDINGS)
             for each in (self._kube.find(path) or {}).get("items", [])
         }
         if stored != self._acting:
-            self._wait_for_a_new_one(f"rehearsal-probe-{secrets.token_hex(4)}")
+            wait_until_compiled(self._kube)
             self._acting = stored
 
-    def _wait_for_a_new_one(self, name: str) -> None:
-        rule = {
-            "apiGroups": [""],
-            "apiVersions": ["v1"],
-            "operations": ["CREATE"],
-            "resources": ["namespaces"],
-            "resourceNames": [name],
-        }
-        refusal = {"expression": "false", "message": "the probe acts"}
-        policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [refusal]}
-        binding = {"policyName": name, "validationActions": ["Deny"]}
 
-        def acts() -> bool:
-            try:
-                self._kube.create("/api/v1/namespaces", {"metadata": {"name": name}}, dryRun="All")
-            except KubeError as error:
-                return refusal["message"] in error.reason
-            return False
+def wait_until_compiled(kube: Kube) -> None:
+    """Return once every policy acts as it is stored, and no deleted one does.
 
-        try:
-            for path, spec in zip(_COLLECTIONS, (policy, binding), strict=True):
-                self._kube.create(path, {"metadata": {"name": name}, "spec": spec})
-            wait_for(acts, "the admission policies to act")
-        finally:
-            for path in _COLLECTIONS:
-                self._kube.delete(f"{path}/{name}")
+    The API server compiles all changes together, so they act once a later policy does.
+    """
+    if not kube.find(_POLICIES):
+        return
+    name = f"rehearsal-probe-{secrets.token_hex(4)}"
+    rule = {
+        "apiGroups": [""],
+        "apiVersions": ["v1"],
+        "operations": ["CREATE"],
+        "resources": ["namespaces"],
+        "resourceNames": [name],
+    }
+    specs = {
+        _POLICIES: {
+            "matchConstraints": {"resourceRules": [rule]},
+            "validations": [{"expression": "false", "message": _REFUSAL}],
+        },
+        _BINDINGS: {"policyName": name, "validationActions": ["Deny"]},
+    }
+    try:
+        for path, spec in specs.items():
+            kube.create(path, {"metadata": {"name": name}, "spec": spec})
+        wait_for(lambda: _refuses(kube, name), "the admission policies to act")
+    finally:
+        for path in specs:
+            kube.delete(f"{path}/{name}")
+
+
+def _refuses(kube: Kube, namespace: str) -> bool:
+    try:
+        kube.create(_NAMESPACES, {"metadata": {"name": namespace}}, dryRun="All")
+    except KubeError as error:
+        return _REFUSAL in error.reason
+    return False

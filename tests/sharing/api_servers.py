@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import time
 from unittest import mock
 
 import httpx
@@ -10,13 +9,12 @@ import psutil
 
 from gpustack.sandbox import environment
 from gpustack.sandbox.control_plane import ControlPlane
+from gpustack.sandbox.policy_watch import wait_until_compiled
 from gpustack.sandbox.processes import Processes
 from gpustack.sandbox.waiting import wait_for
 
 # Each holds some hundred megabytes.
 _KEPT = 4
-# An API server compiles its admission policies once a second, and forgets them no sooner.
-_POLICY_DELAY = 1.2
 # Outside these keys is the compactor's record, without which an API server panics.
 _OBJECTS = {
     "key": base64.b64encode(b"/registry/").decode(),
@@ -92,7 +90,7 @@ class SharedServer:
                 self._call("put", {"key": key, "value": value})
         with self.api.connect() as kube:
             wait_for(lambda: _has_caught_up(kube), "the API server", check=self.processes.check)
-        time.sleep(_POLICY_DELAY)
+            wait_until_compiled(kube)
 
     def _stored(self):
         return {each["key"]: each["value"] for each in self._call("range", _OBJECTS)["kvs"]}
