@@ -20,6 +20,7 @@ GONE = (NotFoundError, vmodl.fault.ManagedObjectNotFound)
 """How a deleted object shows: inside a wait, and outside one."""
 
 _REPORT_EVERY = 30
+_ENDED = ("success", "error")
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Run:
 
         def ended() -> Any:
             info = collector.read(self.vcenter, task, ["info"])["info"]
-            return info if info.state in ("success", "error") else None
+            return info if info.state in _ENDED else None
 
         info = self.wait(f"the task {task._moId}", timeout or self.vcenter.timeouts.task, ended)
         if info.state == "error":
@@ -68,15 +69,18 @@ class Run:
 
     def tasks(self, entity: Any) -> list[Any]:
         """The `TaskInfo` of the entity's recent tasks."""
+        return self._of_tasks(entity, "info")
+
+    def _of_tasks(self, entity: Any, path: str) -> list[Any]:
         tasks = collector.read(self.vcenter, entity, ["recentTask"]).get("recentTask", ())
-        return [found["info"] for found in collector.read_many(self.vcenter, tasks, ["info"])]
+        return [found[path] for found in collector.read_many(self.vcenter, tasks, [path])]
 
     def settle(self, entity: Any) -> None:
         """Waits for tasks that a killed process, or a call whose answer was lost, left running."""
         self.wait(
             f"earlier tasks on {entity._moId}",
             self.vcenter.timeouts.task,
-            lambda: all(info.state in ("success", "error") for info in self.tasks(entity)),
+            lambda: all(state in _ENDED for state in self._of_tasks(entity, "info.state")),
         )
 
     def vm_ref(self, id: str) -> Any:

@@ -132,6 +132,7 @@ def site(shared, monkeypatch):
     monkeypatch.setattr(vsphere, "connect", quick)
     shared.switch_passthrough_off()
     shared.said.clear()
+    shared.vcenter.tasks.clear()  # As after ten quiet minutes. Every step reads the recent ones.
     before = shared.snapshot()
     yield shared
     shared.vcenter.faults.clear()
