@@ -11,8 +11,11 @@ import select
 import signal
 import subprocess
 import sys
+from typing import TYPE_CHECKING
 
-import psutil
+# Every command has a keeper, and most leave nothing behind to import it for.
+if TYPE_CHECKING:
+    import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
 _CANNOT_RUN = 127
@@ -25,11 +28,23 @@ def _adopt_orphans() -> bool:
     return not ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def _descendants() -> set[psutil.Process]:
+def _has_children() -> bool:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _descendants() -> "set[psutil.Process]":
+    import psutil
+
     return set(psutil.Process().children(recursive=True))
 
 
-def _end(seen: set[psutil.Process]) -> None:
+def _end(seen: "set[psutil.Process]") -> None:
+    import psutil
+
     # Again and again, since a process can fork just before it is killed.
     while left := seen | _descendants():
         killed = []
@@ -69,7 +84,8 @@ def main(lifeline: int, grace: float, command: list[str]) -> int:
                     child.wait(grace)
             child.kill()
             child.wait()
-    _end(seen)
+    if seen or _has_children():
+        _end(seen)
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
 
