@@ -57,18 +57,23 @@ def pytest_configure_node(node):
     node.workerinput["forking"] = node.config.stash[_VARIABLES]
 
 
+def _give_rehearsals(patch, variables):
+    sealed = environment.sealed
+    patch.setattr(environment, "sealed", lambda *arguments: sealed(*arguments) | variables)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _forking(pytestconfig):
-    # The engine and its providers live for seconds, and need not collect so often.
-    sealed, ours = environment.sealed, pytestconfig.stash[_VARIABLES] | {"GOGC": "400"}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(environment, "sealed", lambda *arguments: sealed(*arguments) | ours)
+        # The engine and its providers live for seconds, and need not collect so often.
+        _give_rehearsals(patch, pytestconfig.stash[_VARIABLES] | {"GOGC": "400"})
         yield
 
 
 @pytest.fixture(autouse=True)
-def _forking_in_subprocesses(request, pytestconfig):
-    """A rehearsal passes this one variable on."""
+def _forking_where_marked(request, pytestconfig):
     if request.node.get_closest_marker("forks"):
-        path = pytestconfig.stash[_VARIABLES]["PYTHONPATH"]
-        request.getfixturevalue("monkeypatch").setenv("PYTHONPATH", path)
+        patch = request.getfixturevalue("monkeypatch")
+        _give_rehearsals(patch, {"FORK_ALWAYS": "true"})
+        # A rehearsal under the command line passes this one variable on.
+        patch.setenv("PYTHONPATH", pytestconfig.stash[_VARIABLES]["PYTHONPATH"])

@@ -51,7 +51,7 @@ if (
     and _argv[0].endswith(_ENTRIES)
     and _is_served()
     # An engine that saves checkpoints is about to be killed, and its real processes must see that.
-    and "PULUMI_SKIP_CHECKPOINTS" in os.environ
+    and ("PULUMI_SKIP_CHECKPOINTS" in os.environ or "FORK_ALWAYS" in os.environ)
 ):
     try:
         _hand_over(_argv)

@@ -6,6 +6,7 @@ stack of its own, whose key comes from one shared stand-in for Vault.
 
 import contextlib
 import functools
+from pathlib import Path
 
 import pytest
 
@@ -49,6 +50,10 @@ class SharingRehearsal(Rehearsal):
         return self._servers.authority
 
     def _create_stack(self):
+        # Pulumi writes a debug log of every command, unless it cannot make this folder.
+        home = Path(self._pulumi.environment["PULUMI_HOME"])
+        home.mkdir(exist_ok=True)
+        (home / "logs").touch()
         # With a passphrase, each command would take a fifth of a second to derive the key.
         self._pulumi.environment["VAULT_ADDR"] = self._vault.url
         self._pulumi.run("stack", "init", "--secrets-provider=hashivault://key", self.project.stack)
