@@ -20,6 +20,7 @@ from packaging.requirements import Requirement
 
 from gpustack.platforms import PLATFORMS
 from tests.examples import ROOT
+from tests.repeats import in_full
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("packaging")]
 PACKAGES = ("gpustack", "vsphere")
@@ -102,7 +103,7 @@ def test_every_import_is_of_a_declared_dependency(wheel):
     assert not {name for name in foreign if not {name, name.rpartition(".")[0]} & provided}
 
 
-@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize("platform", in_full(PLATFORMS, but=["gke"]))
 def test_a_new_project_plans_and_requires_this_wheel(wheel, gpustack, tmp_path, platform):
     run(gpustack, "init", ".", "--platform", platform, cwd=tmp_path)
     (stack,) = json.loads(run(gpustack, "plan", "--format", "json", cwd=tmp_path))["stacks"]
@@ -113,14 +114,9 @@ def test_a_new_project_plans_and_requires_this_wheel(wheel, gpustack, tmp_path, 
     assert requirement.url == f"{wheel.as_uri()}#sha256={digest}"
 
 
-# This one needs the plugin, Kubernetes and a chart from the wheel.
-QUICK = "existing"
-
-
+# An existing cluster needs the plugin, Kubernetes and a chart from the wheel.
 @pytest.mark.engine
-@pytest.mark.parametrize(
-    "platform", [pytest.param(p, marks=() if p == QUICK else pytest.mark.full) for p in PLATFORMS]
-)
+@pytest.mark.parametrize("platform", in_full(PLATFORMS, but=["existing"]))
 def test_a_new_project_rehearses(gpustack, tmp_path, platform):
     run(gpustack, "init", ".", "--platform", platform, cwd=tmp_path)
     report = run(gpustack, "rehearse", "dev", cwd=tmp_path)

@@ -20,6 +20,7 @@ from tests.edits.live_stack import (
     tenant,
 )
 from tests.examples import changed, report
+from tests.repeats import in_full
 
 pytestmark = pytest.mark.engine
 
@@ -283,9 +284,7 @@ def _named(sections):
     return {node for pool in sections["pools"].values() for node in pool["nodeNames"]}
 
 
-@pytest.mark.parametrize(
-    "way", [pytest.param(w, marks=() if w == "resources" else pytest.mark.full) for w in WAYS]
-)
+@pytest.mark.parametrize("way", in_full(WAYS, but=["resources"]))
 @pytest.mark.parametrize(
     ("seed", "count", "edits"),
     [

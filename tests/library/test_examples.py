@@ -83,6 +83,7 @@ def test_the_operator_on_the_users_own_provider(rehearse):
     assert rehearsal.preview().changes == []
 
 
+@pytest.mark.filterwarnings("ignore:gcp.compute.* has been deprecated")  # As that module loads.
 def test_the_program_with_its_own_network_passes_its_own_tests(rehearse):
     tests = runpy.run_path(str(EXAMPLES / "own_network" / "test_program.py"))
     tests["test_the_cluster_is_in_our_network"]()

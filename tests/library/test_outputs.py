@@ -15,6 +15,7 @@ from gpustack.core.model import Model
 from gpustack.platforms import PLATFORMS, platform_named
 from tests import mocks
 from tests.examples import STACKS, changed, example
+from tests.repeats import in_full
 from tests.stack.registrations import lines
 
 ACCESS = {"edit": ["user:ann", "group:a"], "view": ["serviceAccount:ci/reader"]}
@@ -198,9 +199,7 @@ QUICK = ("gke-timesharing", "vks-timeslicing")
 
 
 @pytest.mark.engine
-@pytest.mark.parametrize(
-    "stack", [pytest.param(s, marks=() if s in QUICK else pytest.mark.full) for s in NAMING]
-)
+@pytest.mark.parametrize("stack", in_full(NAMING, but=QUICK))
 def test_a_preview_works_while_they_are_unknown(rehearse, stack):
     sections, paths = naming(stack)
     rehearsal = rehearse(sections, program=f"PATHS = {paths}\n{LATE}")

@@ -20,14 +20,14 @@ from tests.queues.support import (
     submit,
     with_priority,
 )
+from tests.repeats import in_full
 
 pytestmark = [pytest.mark.engine, pytest.mark.xdist_group("queues")]
 
 
 def on_every_pool(usually):
     """`make test` tries each behaviour on one pool, and each pool with some behaviour."""
-    marked = [pytest.param(p, marks=() if p == usually else pytest.mark.full) for p in POOLS]
-    return pytest.mark.parametrize("pool", marked)
+    return pytest.mark.parametrize("pool", in_full(POOLS, but=[usually]))
 
 
 def work(pool, count, name="work"):

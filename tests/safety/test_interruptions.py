@@ -7,6 +7,7 @@ import pytest
 from tests.edits.live_stack import WAYS
 from tests.examples import example
 from tests.lifecycle import assert_as_planned
+from tests.repeats import in_full
 from tests.safety.interruptions import at_call, at_object, at_vcenter, ctrl_c, interrupted, kill
 
 pytestmark = pytest.mark.engine
@@ -75,17 +76,16 @@ STACKS = {
         [HELM_GOES, TENANT_GOES],
     ),
 }
-QUICK = {("existing-hami", kill, "resources")}
+CASES = [
+    (stack, how, way)
+    for stack, (points, *_) in STACKS.items()
+    for how in (ctrl_c, kill)
+    for way in (WAYS if TENANT in points else ["resources"])
+]
 
 
 @pytest.mark.parametrize(
-    ("stack", "how", "way"),
-    [
-        pytest.param(stack, how, way, marks=() if (stack, how, way) in QUICK else pytest.mark.full)
-        for stack, (points, *_) in STACKS.items()
-        for how in (ctrl_c, kill)
-        for way in (WAYS if TENANT in points else ["resources"])
-    ],
+    ("stack", "how", "way"), in_full(CASES, but=[("existing-hami", kill, "resources")])
 )
 def test_a_rerun_converges(rehearse, stack, how, way):
     going_up, held, going_down = STACKS[stack]

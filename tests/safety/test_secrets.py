@@ -9,6 +9,7 @@ import pytest
 
 from tests.cli.commands import gpustack
 from tests.examples import example, write_stack
+from tests.repeats import in_full
 
 pytestmark = pytest.mark.engine
 
@@ -30,7 +31,6 @@ STACKS = {
     "gke-vcuda": (MIRRORED, None, None),
     "existing-hami": (MIRRORED, None, None),
 }
-QUICK = ("vks-timeslicing",)
 
 
 def spellings(secret):
@@ -53,9 +53,8 @@ def files_in(*folders):
     return {str(path): path.read_bytes() for path in paths if path.is_file()}
 
 
-@pytest.mark.parametrize(
-    "stack", [pytest.param(s, marks=() if s in QUICK else pytest.mark.full) for s in STACKS]
-)
+@pytest.mark.forks
+@pytest.mark.parametrize("stack", in_full(STACKS, but=["vks-timeslicing"]))
 def test_a_deployment_shows_none(rehearse, stack):
     changes, key, variable = STACKS[stack]
     rehearsal = rehearse(example(stack, {**changes, "cluster.protect": False}), checkpoints=True)

@@ -4,10 +4,11 @@ import pytest
 
 from tests.examples import report
 from tests.lifecycle import CLAIM, gpu_pods
+from tests.repeats import in_full
 from tests.safety import old_release
 
 ELSEWHERE = {"namespace": "team-c", "pools": {"a10": {"gpuPercent": 50, "gpuMemory": "8Gi"}}}
-QUICK = {"gke-timesharing": {}, "existing-hami": {"tenants.tenant-c": ELSEWHERE}}
+CHANGES = {"existing-hami": {"tenants.tenant-c": ELSEWHERE}}
 
 
 def users(outputs):
@@ -41,15 +42,9 @@ def identities(rehearsal, namespaces):
 
 
 @pytest.mark.engine
-@pytest.mark.parametrize(
-    "stack",
-    [
-        pytest.param(stack, marks=[] if stack in QUICK else [pytest.mark.full])
-        for stack in old_release.STACKS
-    ],
-)
+@pytest.mark.parametrize("stack", in_full(old_release.STACKS, but=["existing-hami"]))
 def test_todays_code_takes_over_and_disturbs_nothing(rehearse, stack):
-    sections = old_release.example(stack, QUICK.get(stack))
+    sections = old_release.example(stack, CHANGES.get(stack))
     labels = {name: pool.needs.labels for name, pool in report(sections).plan.pools.items()}
     rehearsal = rehearse(sections, name=stack, node_labels=labels)
     with old_release.running(rehearsal) as ran:

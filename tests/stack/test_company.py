@@ -7,6 +7,7 @@ import yaml
 
 from tests.examples import ROOT
 from tests.lifecycle import gpu_pods, outcome
+from tests.repeats import in_full
 
 COMPANY = ROOT / "examples/company"
 TOLERATES = {"tolerations": [{"key": "nvidia.com/gpu", "operator": "Exists"}]}
@@ -19,9 +20,7 @@ HELD = {
 
 
 @pytest.mark.engine
-@pytest.mark.parametrize(
-    "stack", [pytest.param(s, marks=() if s == "prod" else pytest.mark.full) for s in HELD]
-)
+@pytest.mark.parametrize("stack", in_full(HELD, but=["prod"]))
 def test_the_same_teams_get_each_clusters_own_grants(rehearse, stack):
     config = yaml.safe_load((COMPANY / f"Pulumi.{stack}.yaml").read_text())["config"]
     sections = {key.removeprefix("gpustack:"): value for key, value in config.items()}
