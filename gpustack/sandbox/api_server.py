@@ -47,4 +47,5 @@ class ApiServer:
 
     def _config(self, context: str, user: Mapping[str, Any]) -> Kubeconfig:
         cluster = {"server": self.url, "certificate-authority-data": self.ca_data}
-        return Kubeconfig(context, cluster, dict(user))
+        # On loopback, compressing the API's schema for every command only costs time.
+        return Kubeconfig(context, cluster | {"disable-compression": True}, dict(user))
