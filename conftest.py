@@ -15,7 +15,8 @@ gc.set_threshold(50_000)
 
 def _turn(item):
     """The longest tests start first, so that the short ones keep every core busy to the end."""
-    return not any(mark.kwargs.get("longest") for mark in item.iter_markers("full"))
+    longest = any(mark.kwargs.get("longest") for mark in item.iter_markers("full"))
+    return not longest, not item.get_closest_marker("engine")
 
 
 @pytest.hookimpl(tryfirst=True)
