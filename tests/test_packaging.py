@@ -114,9 +114,8 @@ def test_a_new_project_plans_and_requires_this_wheel(wheel, gpustack, tmp_path, 
     assert requirement.url == f"{wheel.as_uri()}#sha256={digest}"
 
 
-# An existing cluster needs the plugin, Kubernetes and a chart from the wheel.
 @pytest.mark.engine
-@pytest.mark.parametrize("platform", in_full(PLATFORMS, but=["existing"]))
+@pytest.mark.parametrize("platform", in_full(PLATFORMS, but=["vsphere"]))
 def test_a_new_project_rehearses(gpustack, tmp_path, platform):
     run(gpustack, "init", ".", "--platform", platform, cwd=tmp_path)
     report = run(gpustack, "rehearse", "dev", cwd=tmp_path)

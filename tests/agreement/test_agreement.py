@@ -13,6 +13,7 @@ from gpustack.sandbox.rehearsal import Rehearsal
 from tests.agreement.specs import SITES, generate
 from tests.agreement.trial import Verdict, trial
 from tests.examples import report
+from tests.repeats import in_full
 
 # HAMi brings the operator with it, so three specs reach every mode. TKE's has pods
 # that a node's totals would hold, and its cards do not.
@@ -45,9 +46,9 @@ def sandbox(case, rehearse=Rehearsal):
 
 
 @pytest.mark.engine
-@pytest.mark.parametrize(("site", "seed"), FEW.items())
-def test_a_spec_agrees(rehearse, site, seed):
-    case = generate(site, seed)
+@pytest.mark.parametrize("site", in_full(FEW, but=["gke"]))
+def test_a_spec_agrees(rehearse, site):
+    case = generate(site, FEW[site])
     verdict = trial(sandbox(case, rehearse), case)
     assert verdict.disagreements == []
     assert verdict.counts["running"]

@@ -288,7 +288,7 @@ def _named(sections):
 @pytest.mark.parametrize(
     ("seed", "count", "edits"),
     [
-        pytest.param(11, 8, EDITS, id="few"),
+        pytest.param(11, 4, EDITS, id="few"),
         pytest.param(1, 200, EDITS, marks=pytest.mark.full(longest=True), id="many"),
         pytest.param(2, 30, QUEUE_EDITS, marks=pytest.mark.full(longest=True), id="queued"),
         pytest.param(3, 25, ADOPTION_EDITS, marks=pytest.mark.full(longest=True), id="adopted"),

@@ -123,12 +123,14 @@ sys.exit(3 if any(b"plan" + b"ted-" in text for text in texts) or len(files) < 2
 
 
 @pytest.mark.forks
-def test_a_rehearsal_never_takes_the_users(tmp_path, fetched_programs):
+@pytest.mark.parametrize("name", in_full(["vsphere-vms", "vks-timeslicing"], but=["vsphere-vms"]))
+def test_a_rehearsal_never_takes_the_users(tmp_path, fetched_programs, name):
+    _, key, variable = STACKS[name]
     (tmp_path / "kubeconfig").write_text("users: [{name: me, user: {token: planted-token}}]\n")
-    stack = write_stack(tmp_path, example("vks-timeslicing"))
-    plain = "  vks:clientSecret: planted-secret\n  registry:dockerConfigJson: planted-login\n"
+    stack = write_stack(tmp_path, example(name))
+    plain = f"  {key}: planted-secret\n  registry:dockerConfigJson: planted-login\n"
     stack.write_text(stack.read_text() + plain)
-    names = ("GRN_SECRET_ACCESS_KEY", "PULUMI_ACCESS_TOKEN", "PULUMI_CONFIG_PASSPHRASE")
+    names = (variable, "PULUMI_ACCESS_TOKEN", "PULUMI_CONFIG_PASSPHRASE")
     environment = os.environ | dict.fromkeys(names, "planted-variable")
     environment["KUBECONFIG"] = str(tmp_path / "kubeconfig")
 

@@ -6,7 +6,8 @@ from gpustack.kube import KubeError
 from tests.examples import example
 from tests.sharing.plugin import sharing
 
-pytestmark = pytest.mark.engine
+# It tests no part of the product, and every shared rehearsal leans on the same reset.
+pytestmark = [pytest.mark.engine, pytest.mark.full]
 
 STACK = example("existing-hami", {"cluster.enforcement": "deny"})
 POD = {

@@ -4,6 +4,7 @@ import pytest
 
 import vsphere
 from gpustack.sandbox.vcenter import VCenter
+from tests.repeats import in_full
 from tests.vsphere import lab
 
 WRONG = "AB:" * 31 + "AB"
@@ -69,13 +70,15 @@ def test_a_vm_is_found_by_name_path_or_either_form_of_its_uuid(world, vcenter):
 
 
 @pytest.mark.slow
-def test_a_large_inventory_is_read_by_the_page():
+@pytest.mark.parametrize("vms", in_full([1100, 5000], but=[1100]))
+def test_a_large_inventory_is_read_by_the_page(vms):
     with VCenter() as world:
         cluster = world.add_cluster()
         hosts = [world.add_host(f"esxi-{n}", cluster, cards=["T4"]) for n in range(100)]
-        for n in range(5000):
+        for n in range(vms):
             world.add_vm(f"guest-{n}", hosts[n % 100])
         with lab.login(world) as vcenter:
             inventory = vsphere.read_inventory(vcenter)
-    assert (len(inventory.hosts), len(inventory.vms)) == (100, 5000)
+    assert (len(inventory.hosts), len(inventory.vms)) == (100, vms)
+    assert world.count("ContinueRetrievePropertiesEx")
     assert len(world.calls) <= 25

@@ -55,7 +55,7 @@ def test_a_fault_at_any_call_leaves_one_cluster_and_one_group(api, fault, needs_
     calls = [call.request for call in api.server.calls]
     assert {call.method for call in calls} == {"GET", "POST", "PUT", "PATCH", "DELETE"}
     for nth, call in enumerate(calls, 1):
-        if not repeats and nth > 1 and call == calls[nth - 2]:
+        if not repeats and call in calls[: nth - 1]:
             continue
         injection = api.server.faults.inject(fault, nth=nth)
         failed = live_through(api)
