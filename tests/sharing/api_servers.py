@@ -64,7 +64,8 @@ class SharedServer:
             self._etcd = cleanup.enter_context(
                 httpx.Client(transport=socket, base_url="http://localhost/v3/kv", timeout=60)
             )
-            self._at_start = self._stored()
+            self._at_start = self._stored("value")
+            self._revisions = self._stored("mod_revision")
             self._programs = [
                 program
                 for keeper in self.processes._running
@@ -82,18 +83,21 @@ class SharedServer:
         for program in self._programs:
             program.resume()
         self.proxy.tunnels.clear()
-        stored = self._stored()
+        stored = self._stored("mod_revision")
         for key in stored.keys() - self._at_start:
             self._call("deleterange", {"key": key})
         for key, value in self._at_start.items():
-            if stored.get(key) != value:
-                self._call("put", {"key": key, "value": value})
+            if key not in stored or stored[key] != self._revisions.get(key):
+                answer = self._call("put", {"key": key, "value": value})
+                self._revisions[key] = answer["header"]["revision"]
         with self.api.connect() as kube:
             wait_for(lambda: _has_caught_up(kube), "the API server", check=self.processes.check)
             wait_until_compiled(kube)
 
-    def _stored(self):
-        return {each["key"]: each["value"] for each in self._call("range", _OBJECTS)["kvs"]}
+    def _stored(self, field):
+        # etcd's gateway refuses an answer above 4 MB, which a used server's values can be.
+        found = self._call("range", _OBJECTS | {"keys_only": field != "value"})["kvs"]
+        return {each["key"]: each[field] for each in found}
 
     def _call(self, method, request):
         return self._etcd.post(method, json=request).raise_for_status().json()

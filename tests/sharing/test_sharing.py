@@ -17,6 +17,7 @@ POD = {
     },
 }
 PODS = "/api/v1/namespaces/default/pods"
+SYSTEM = "/api/v1/namespaces/kube-system"
 ROLE = "/apis/rbac.authorization.k8s.io/v1/clusterroles/system:basic-user"
 LISTS = (
     "/api/v1/namespaces",
@@ -44,11 +45,16 @@ def test_objects_policies_and_webhooks_go_and_built_in_objects_return(tmp_path):
             with pytest.raises(KubeError, match="gpustack"):
                 first.kube.create(PODS, POD | {"metadata": {"name": "refused"}})
             first.kube.delete(ROLE)
+            first.kube.patch(SYSTEM, {"metadata": {"labels": {"edited": "yes"}}})
+            for name in "abcde":
+                large = {"metadata": {"name": name}, "stringData": {"text": "x" * 1_000_000}}
+                first.kube.create(f"{SYSTEM}/secrets", large)
             assert all(contents(first.kube)[path] != new[path] for path in (LISTS[0], *LISTS[2:4]))
 
         with rehearsal(STACK) as second:
             assert second.world.api == first.world.api
             assert contents(second.kube) == new
+            assert "edited" not in second.kube.get(SYSTEM)["metadata"]["labels"]
             second.kube.create(PODS, POD)
 
             with rehearsal(STACK) as beside:
