@@ -5,7 +5,7 @@ PRODUCT := .venv/.product
 INSTALLED := .venv/.installed
 WORKLOAD := examples/manifests/cuda-simple.yaml
 # These tests often wait, so it takes more than two workers to keep two cores busy.
-SLOW_TESTS := $(BIN)/pytest -q -n 4 --dist loadgroup -p tests.forking.plugin -p tests.sharing.plugin
+SLOW_TESTS := $(BIN)/pytest -q --dist loadgroup -p tests.forking.plugin
 
 .PHONY: setup demo docs lint quick-tests check test test-full bench
 
@@ -48,11 +48,11 @@ check: $(INSTALLED)
 
 ## Also the slow tests, and those on the real engine and Kubernetes.
 test: setup check
-	$(SLOW_TESTS) -m '(slow or engine) and not full'
+	$(SLOW_TESTS) -n 4 -p tests.sharing.plugin -m '(slow or engine) and not full'
 
-## Also the long sweeps, the longest first.
+## Also the long sweeps, the longest first. They gain nothing from shared API servers.
 test-full: test
-	$(SLOW_TESTS) --no-loadscope-reorder -m full
+	$(SLOW_TESTS) -n 3 --no-loadscope-reorder -m full
 
 ## Speed and memory, as ratios. ONLY=plan, read, usage, rehearse or deploy runs one group.
 bench: setup
