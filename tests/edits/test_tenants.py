@@ -7,6 +7,7 @@ import pytest
 from tests.edits.live_stack import GPU, LAB, NAMESPACES, WAYS, LiveStack, delete, patch, tenant
 from tests.examples import changed
 from tests.lifecycle import gpu_pods, outcome
+from tests.repeats import in_full
 from tests.safety import old_release
 
 pytestmark = pytest.mark.engine
@@ -36,9 +37,7 @@ RENAMES = {
 }
 
 
-@pytest.fixture(
-    scope="module", params=["resources", pytest.param("batches", marks=pytest.mark.full)]
-)
+@pytest.fixture(scope="module", params=in_full(["resources", "batches"], but=["resources"]))
 def stack(rehearse_for_module, request):
     sections = changed(STACK, WAYS[request.param])
     rehearsal = rehearse_for_module(sections, name="lab")

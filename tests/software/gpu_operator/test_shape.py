@@ -7,15 +7,14 @@ import pytest
 
 from gpustack.software.gpu_operator.releases import RELEASES
 from gpustack.software.values import value_at
+from tests.repeats import in_full
 from tests.software.gpu_operator.support import DATA, planned, pool, read
 
 *OLDER, NEWEST = sorted(RELEASES)
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not DATA.is_dir(), reason="NVIDIA's files are not in ../shared/data"),
-    pytest.mark.parametrize(
-        "version", [*(pytest.param(each, marks=pytest.mark.full) for each in OLDER), NEWEST]
-    ),
+    pytest.mark.parametrize("version", in_full([*OLDER, NEWEST], but=[NEWEST])),
 ]
 
 MUTATIONS = [True, "x", "30s", 7, -1, 0.5, ["x"], [7], {"a": "1Gi"}, {"a": True}]
