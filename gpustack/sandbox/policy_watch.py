@@ -2,7 +2,7 @@
 
 import secrets
 
-from ..kube import Kube, KubeError
+from ..kube import Kube
 from ..kube.kinds import KINDS
 from .waiting import wait_for
 
@@ -36,8 +36,6 @@ def wait_until_compiled(kube: Kube) -> None:
 
     The API server compiles all changes together, so they act once a later policy does.
     """
-    if not kube.find(_POLICIES):
-        return
     name = f"rehearsal-probe-{secrets.token_hex(4)}"
     rule = {
         "apiGroups": [""],
@@ -63,8 +61,5 @@ def wait_until_compiled(kube: Kube) -> None:
 
 
 def _refuses(kube: Kube, namespace: str) -> bool:
-    try:
-        kube.create(_NAMESPACES, {"metadata": {"name": namespace}}, dryRun="All")
-    except KubeError as error:
-        return _REFUSAL in error.reason
-    return False
+    verdict = kube.dry_run(_NAMESPACES, {"metadata": {"name": namespace}})
+    return _REFUSAL in (verdict.refusal or "")

@@ -7,6 +7,7 @@ from unittest import mock
 import httpx
 import psutil
 
+from gpustack.kube.kinds import KINDS
 from gpustack.sandbox import environment
 from gpustack.sandbox.control_plane import ControlPlane
 from gpustack.sandbox.policy_watch import wait_until_compiled
@@ -64,8 +65,7 @@ class SharedServer:
             self._etcd = cleanup.enter_context(
                 httpx.Client(transport=socket, base_url="http://localhost/v3/kv", timeout=60)
             )
-            self._at_start = self._stored("value")
-            self._revisions = self._stored("mod_revision")
+            self._at_start = self._stored(keys_only=False)
             self._programs = [
                 program
                 for keeper in self.processes._running
@@ -83,21 +83,21 @@ class SharedServer:
         for program in self._programs:
             program.resume()
         self.proxy.tunnels.clear()
-        stored = self._stored("mod_revision")
+        # etcd's gateway refuses an answer above 4 MB, which a used server's values can be.
+        stored = self._stored(keys_only=True)
         for key in stored.keys() - self._at_start:
             self._call("deleterange", {"key": key})
-        for key, value in self._at_start.items():
-            if key not in stored or stored[key] != self._revisions.get(key):
-                answer = self._call("put", {"key": key, "value": value})
-                self._revisions[key] = answer["header"]["revision"]
+        for key, entry in self._at_start.items():
+            if key not in stored or stored[key]["mod_revision"] != entry["mod_revision"]:
+                answer = self._call("put", {"key": key, "value": entry["value"]})
+                entry["mod_revision"] = answer["header"]["revision"]
         with self.api.connect() as kube:
             wait_for(lambda: _has_caught_up(kube), "the API server", check=self.processes.check)
-            wait_until_compiled(kube)
+            if kube.find(KINDS["ValidatingAdmissionPolicy"].collection()):
+                wait_until_compiled(kube)
 
-    def _stored(self, field):
-        # etcd's gateway refuses an answer above 4 MB, which a used server's values can be.
-        found = self._call("range", _OBJECTS | {"keys_only": field != "value"})["kvs"]
-        return {each["key"]: each[field] for each in found}
+    def _stored(self, **options):
+        return {each["key"]: each for each in self._call("range", _OBJECTS | options)["kvs"]}
 
     def _call(self, method, request):
         return self._etcd.post(method, json=request).raise_for_status().json()
