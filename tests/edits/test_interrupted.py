@@ -73,7 +73,7 @@ def test_the_rerun_works(rehearse):
     rehearsal = rehearse(STACK)
     for names, point in POINTS.items():
         rehearsal.change({**STACK, "tenants": {name: TENANTS[name] for name in names}})
-        interrupted(rehearsal, rehearsal.up, point, ctrl_c)
+        interrupted(rehearsal, rehearsal.up, point, ctrl_c, forks=True)
     stack = LiveStack(rehearsal, STACK)
     assert stack.edit(STACK)
 

@@ -57,16 +57,13 @@ def pytest_configure_node(node):
     node.workerinput["forking"] = node.config.stash[_VARIABLES]
 
 
-def _give_rehearsals(patch, variables):
-    sealed = environment.sealed
-    patch.setattr(environment, "sealed", lambda *arguments: sealed(*arguments) | variables)
-
-
 @pytest.fixture(scope="session", autouse=True)
 def _forking(pytestconfig):
+    # The engine and its providers live for seconds, and need not collect their garbage.
+    variables = pytestconfig.stash[_VARIABLES] | {"GOGC": "off", "GOMEMLIMIT": "1GiB"}
+    sealed = environment.sealed
     with pytest.MonkeyPatch.context() as patch:
-        # The engine and its providers live for seconds, and need not collect so often.
-        _give_rehearsals(patch, pytestconfig.stash[_VARIABLES] | {"GOGC": "400"})
+        patch.setattr(environment, "sealed", lambda *arguments: sealed(*arguments) | variables)
         yield
 
 
@@ -74,6 +71,5 @@ def _forking(pytestconfig):
 def _forking_where_marked(request, pytestconfig):
     if request.node.get_closest_marker("forks"):
         patch = request.getfixturevalue("monkeypatch")
-        _give_rehearsals(patch, {"FORK_ALWAYS": "true"})
         # A rehearsal under the command line passes this one variable on.
         patch.setenv("PYTHONPATH", pytestconfig.stash[_VARIABLES]["PYTHONPATH"])

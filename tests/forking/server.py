@@ -28,7 +28,9 @@ _IMPORTED_LATE = (
     "grpc._server",
     "grpc._simple_stubs",
     "pulumi_gcp.gkeonprem",
-    "pulumi_kubernetes.meta.v1",
+    "pulumi_kubernetes.meta.v1.Status",
+    "pulumi_kubernetes.meta.v1.StatusPatch",
+    "pulumi_kubernetes.meta.v1.outputs",
 )
 
 

@@ -46,13 +46,7 @@ def _hand_over(argv):
 
 
 _argv = [word for word in sys.orig_argv[1:3] if word not in ("-P", "-u", "-m")] + sys.orig_argv[3:]
-if (
-    _argv
-    and _argv[0].endswith(_ENTRIES)
-    and _is_served()
-    # An engine that saves checkpoints is about to be killed, and its real processes must see that.
-    and ("PULUMI_SKIP_CHECKPOINTS" in os.environ or "FORK_ALWAYS" in os.environ)
-):
+if _argv and _argv[0].endswith(_ENTRIES) and _is_served() and "NO_FORKS" not in os.environ:
     try:
         _hand_over(_argv)
     except Exception as error:

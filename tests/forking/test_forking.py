@@ -29,7 +29,7 @@ sys.exit(3)
 @pytest.fixture(scope="module")
 def variables():
     with serving() as ours:
-        yield ours | {"PULUMI_SKIP_CHECKPOINTS": "true", "WORD": "é b"}
+        yield ours | {"WORD": "é b"}
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def test_the_order_of_a_set_varies(variables, start):
 
 def test_other_code_and_an_engine_to_be_killed_get_a_fresh_process(variables, start, tmp_path):
     other_code = variables | {"PYTHONPATH": f"{tmp_path}:{variables['PYTHONPATH']}"}
-    to_be_killed = {name: value for name, value in variables.items() if "CHECKPOINTS" not in name}
+    to_be_killed = variables | {"NO_FORKS": "true"}
 
     for each in (other_code, to_be_killed):
         process, seen = start(each, "0")

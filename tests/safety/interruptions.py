@@ -3,6 +3,7 @@
 import contextlib
 import sys
 import threading
+from unittest import mock
 
 from gpustack.kube import KubeError
 
@@ -57,15 +58,19 @@ def at_object(path, condition=lambda metadata: True, **query):
     return point
 
 
-def interrupted(rehearsal, command, point, how):
-    """Runs the command up to the point, then takes the steps in docs/day-2.md."""
+def interrupted(rehearsal, command, point, how, *, forks=False):
+    """Runs the command up to the point, then takes the steps in docs/day-2.md.
+
+    A forked process would not die with the engine, so `forks` is only for Ctrl-C.
+    """
     reached = threading.Event()
 
     def stop():
         reached.set()
         how(rehearsal)
 
-    with point(rehearsal, stop):
+    variables = {} if forks else {"NO_FORKS": "true"}
+    with point(rehearsal, stop), mock.patch.dict(rehearsal.world.environment, variables):
         finished = command(check=False)
     assert reached.is_set(), finished.output
     assert "Traceback" not in finished.output, finished.output

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from gpustack.sandbox.rehearsal import Rehearsal
 from tests.cli.commands import gpustack
 from tests.examples import example, write_stack
 from tests.repeats import in_full
@@ -53,11 +54,17 @@ def files_in(*folders):
     return {str(path): path.read_bytes() for path in paths if path.is_file()}
 
 
-@pytest.mark.forks
+@pytest.fixture
+def rehearsal(stack):
+    """Not from `rehearse`, which under make has no passphrase and no debug logs."""
+    sections = example(stack, STACKS[stack][0] | {"cluster.protect": False})
+    with Rehearsal(sections, checkpoints=True) as started:
+        yield started
+
+
 @pytest.mark.parametrize("stack", in_full(STACKS, but=["vks-timeslicing"]))
-def test_a_deployment_shows_none(rehearse, stack):
+def test_a_deployment_shows_none(rehearsal, stack):
     changes, key, variable = STACKS[stack]
-    rehearsal = rehearse(example(stack, {**changes, "cluster.protect": False}), checkpoints=True)
     world, seen = rehearsal.world, {}
     secrets = {"pull": PULL, "user data": USER_DATA, "wrong": WRONG}
     if rehearsal.has_kubernetes:
@@ -118,7 +125,7 @@ SEARCH = """
 import os, pathlib, sys
 files = [path for path in pathlib.Path.cwd().parent.rglob("*") if path.is_file()]
 texts = [repr(os.environ).encode(), *(path.read_bytes() for path in files)]
-sys.exit(3 if any(b"plan" + b"ted-" in text for text in texts) or len(files) < 20 else 0)
+sys.exit(3 if any(b"plan" + b"ted-" in text for text in texts) or len(files) < 20 else 7)
 """
 
 
@@ -136,5 +143,6 @@ def test_a_rehearsal_never_takes_the_users(tmp_path, fetched_programs, name):
 
     planned = gpustack("plan", stack, "--format", "json", env=environment)
     rehearsed = gpustack("rehearse", stack, "--", sys.executable, "-c", SEARCH, env=environment)
-    assert (planned.returncode, rehearsed.returncode) == (0, 0), rehearsed.stderr
+    # The rehearsal ends with its command's status.
+    assert (planned.returncode, rehearsed.returncode) == (0, 7), rehearsed.stderr
     assert "planted-" not in planned.stdout + planned.stderr + rehearsed.stdout + rehearsed.stderr

@@ -80,10 +80,5 @@ def sharing(folder):
 @pytest.fixture(scope="session", autouse=True)
 def _sharing(tmp_path_factory):
     with sharing(tmp_path_factory.mktemp("ca")) as shared, pytest.MonkeyPatch.context() as patch:
-
-        def rehearsal(spec, **options):
-            # Those with checkpoints kill the engine, or search all logs for secrets.
-            return (Rehearsal if options.get("checkpoints") else shared)(spec, **options)
-
-        patch.setattr(fixtures, "Rehearsal", rehearsal)
+        patch.setattr(fixtures, "Rehearsal", shared)
         yield
