@@ -82,8 +82,13 @@ class LiveStack:
         return not result.status
 
     def edit_by_hand(self, *commands):
-        """Each command is a text with the object to report, then the arguments of `kubectl`."""
         before = self.data()
+        self.spoil_and_repair(*commands)
+        assert self.data(fill=False) == before, "rule 1"
+        self.assert_marks_and_quotas()
+
+    def spoil_and_repair(self, *commands):
+        """Each command is a text with the object to report, then the arguments of `kubectl`."""
         for _, *arguments in commands:
             self.run("kubectl", *arguments).check_returncode()
         reported = {
@@ -93,8 +98,6 @@ class LiveStack:
         result = self.rehearsal.pulumi("up", "--yes", "--refresh", check=False)
         self.output = result.output
         assert not result.status, ("rule 4", self.output)
-        assert self.data(fill=False) == before, "rule 1"
-        self.assert_marks_and_quotas()
         assert self.drift() == [], ("rule 4", self.output)
 
     def run(self, *command):

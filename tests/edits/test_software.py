@@ -3,8 +3,8 @@
 import pytest
 
 from gpustack.changes.compare import compare
-from tests.edits.live_stack import LAB, NAMESPACES, LiveStack, delete, patch, tenant
-from tests.examples import changed, example, report
+from tests.edits.live_stack import LAB, NAMESPACES, LiveStack, tenant
+from tests.examples import changed, report
 from tests.lifecycle import gpu_pods, outcome
 
 pytestmark = pytest.mark.engine
@@ -135,33 +135,3 @@ def test_an_operator_with_mig_is_handed_over_by_the_steps_that_the_preview_gives
     stack.rehearsal.change(changed(stack.sections, given))
     stack.rehearsal.up()
     assert outcome(stack.rehearsal, "a", gpu_pods(3)) == {"running": 2, "refused": 1}
-
-
-def test_hand_edits_of_softwares_own_objects_are_repaired(rehearse):
-    sections = example("gke-vcuda", {"tenants": None})
-    stack = start(rehearse, sections)
-    stack.rehearsal.up()
-    assert stack.drift() == []
-    namespace = report(sections).plan.software[-1].namespace
-    # Registries' controllers give every account a secret, which is theirs to keep.
-    account = f"/api/v1/namespaces/{namespace}/serviceaccounts/gpu-scheduler"
-    stack.kube.patch(account, {"imagePullSecrets": [{"name": "mirror"}]})
-    off = {"spec": {"template": {"spec": {"nodeSelector": {"never": "so"}}}}}
-    stack.edit_by_hand(
-        patch("Deployment", namespace, "gpu-scheduler", off),
-        patch("ClusterRole", None, "gpustack:gpu-manager", {"rules": []}),
-        delete("ConfigMap", namespace, "gpu-scheduler"),
-    )
-    scheduler = stack.kube.get(f"/apis/apps/v1/namespaces/{namespace}/deployments/gpu-scheduler")
-    assert "nodeSelector" not in scheduler["spec"]["template"]["spec"]
-    stack.assert_settled()
-
-
-def test_a_hand_edit_of_hamis_webhook_is_repaired(rehearse):
-    sections = example("existing-hami", {"tenants": None})
-    stack = start(rehearse, sections)
-    stack.rehearsal.up()
-    assert stack.drift() == []
-    unconfined = '[{"op": "remove", "path": "/webhooks/0/matchConditions"}]'
-    kind, name = "MutatingWebhookConfiguration", "hami-webhook"
-    stack.edit_by_hand((f"{kind}/{name}", "patch", kind, name, "--type=json", "-p", unconfined))

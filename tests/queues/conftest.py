@@ -1,17 +1,19 @@
 import pytest
 
+from gpustack.testing import fixtures
 from tests.queues.lab import LAB
 
 
-@pytest.fixture(scope="module")
-def queued_lab(rehearse_for_module):
-    rehearsal = rehearse_for_module(LAB)
-    classes = "/apis/scheduling.k8s.io/v1/priorityclasses"
-    for name in ("allowed", "evicts", "usual"):
-        keys = {"globalDefault": True} if name == "usual" else {"value": 1000}
-        rehearsal.kube.create(classes, {"metadata": {"name": name}, **keys})
-    rehearsal.up()
-    return rehearsal
+@pytest.fixture(scope="package")
+def queued_lab():
+    # Looked up late, because `tests.sharing.plugin` replaces it.
+    with fixtures.Rehearsal(LAB) as rehearsal:
+        classes = "/apis/scheduling.k8s.io/v1/priorityclasses"
+        for name in ("allowed", "evicts", "usual"):
+            keys = {"globalDefault": True} if name == "usual" else {"value": 1000}
+            rehearsal.kube.create(classes, {"metadata": {"name": name}, **keys})
+        rehearsal.up()
+        yield rehearsal
 
 
 @pytest.fixture

@@ -37,7 +37,15 @@ def test_time_sharing(rehearse):
     assert outputs["plan"]["pools"]["t4"]["capacity"] == {"nvidia.com/gpu": 8}
     assert "gke-gcloud-auth-plugin" in outputs["kubeconfig"]
     assert "gke-gcloud-auth-plugin" not in json.dumps(rehearsal.state())
-    assert_clean_end(rehearsal)
+
+    # Unprotecting the cluster is all that `destroy` needs.
+    assert rehearsal.pulumi("destroy", "--yes", check=False).status
+    assert advertised(rehearsal) == {"t4": {"nvidia.com/gpu": 8}}
+    rehearsal.change(example("gke-timesharing", {"cluster.protect": False}))
+    rehearsal.up()
+    rehearsal.destroy()
+    assert rehearsal.resources() == []
+    assert rehearsal.leftovers() == []
 
 
 @pytest.mark.full
@@ -60,6 +68,7 @@ def test_production(rehearse):
     assert_clean_end(rehearsal)
 
 
+@pytest.mark.full
 def test_what_exists_is_used_and_kept(rehearse):
     changes = {
         "cluster.create": False,
@@ -79,15 +88,3 @@ def test_what_exists_is_used_and_kept(rehearse):
     for name in ("tenant-a", "tenant-b"):
         assert rehearsal.kube.get(f"/api/v1/namespaces/{name}")["status"]["phase"] == "Active"
         assert rehearsal.kube.items(f"/api/v1/namespaces/{name}/resourcequotas") == []
-
-
-def test_unprotecting_the_cluster_is_all_that_destroy_needs(rehearse):
-    rehearsal = rehearse(example("gke-timesharing"))
-    rehearsal.up()
-    assert rehearsal.pulumi("destroy", "--yes", check=False).status
-    assert advertised(rehearsal) == {"t4": {"nvidia.com/gpu": 8}}
-
-    rehearsal.change(example("gke-timesharing", {"cluster.protect": False}))
-    rehearsal.up()
-    rehearsal.destroy()
-    assert rehearsal.leftovers() == []

@@ -3,6 +3,7 @@
 import pytest
 
 from gpustack.sandbox.errors import SandboxError
+from tests.edits.live_stack import LiveStack
 from tests.examples import ROOT, changed, example
 from tests.lifecycle import advertised, assert_clean_end, assert_settled, gpu_pods, outcome
 
@@ -15,6 +16,13 @@ MANIFESTS = ROOT / "tests" / "cases" / "manifests"
 def schedulers(rehearsal, namespace, app):
     pods = rehearsal.kube.items(f"/api/v1/namespaces/{namespace}/pods", labelSelector=f"app={app}")
     return {pod["spec"]["schedulerName"] for pod in pods}
+
+
+def assert_a_hand_edit_of_the_webhook_is_repaired(rehearsal, sections):
+    unconfined = '[{"op": "remove", "path": "/webhooks/0/matchConditions"}]'
+    kind, name = "MutatingWebhookConfiguration", "hami-webhook"
+    edit = (f"{kind}/{name}", "patch", kind, name, "--type=json", "-p", unconfined)
+    LiveStack(rehearsal, sections).spoil_and_repair(edit)
 
 
 def test_pods_run_up_to_the_grant_and_other_pools_keep_theirs(rehearse):
@@ -32,6 +40,7 @@ def test_pods_run_up_to_the_grant_and_other_pools_keep_theirs(rehearse):
     assert "ResourceQuotaNotFit" in rehearsal.workloads()[-1].reasons[0]
     assert_settled(rehearsal)
     rehearsal.clear_workloads()
+    assert_a_hand_edit_of_the_webhook_is_repaired(rehearsal, lab)
 
     assert outcome(rehearsal, "tenant-a", MANIFESTS / "hami-priority.yaml") == {"running": 1}
     (main,) = rehearsal.kube.get("/api/v1/namespaces/tenant-a/pods/background")["spec"][

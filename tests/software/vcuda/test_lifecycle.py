@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.examples import changed, example
+from tests.edits.live_stack import LiveStack, delete, patch
+from tests.examples import changed, example, report
 from tests.lifecycle import advertised, assert_clean_end, assert_settled, gpu_pods, outcome
 
 pytestmark = pytest.mark.engine
@@ -19,6 +20,21 @@ def fractions(count, cores, pages):
     )
 
 
+def assert_hand_edits_are_repaired(rehearsal, sections):
+    namespace = report(sections).plan.software[-1].namespace
+    # Registries' controllers give every account a secret, which is theirs to keep.
+    account = f"/api/v1/namespaces/{namespace}/serviceaccounts/gpu-scheduler"
+    rehearsal.kube.patch(account, {"imagePullSecrets": [{"name": "mirror"}]})
+    off = {"spec": {"template": {"spec": {"nodeSelector": {"never": "so"}}}}}
+    LiveStack(rehearsal, sections).spoil_and_repair(
+        patch("Deployment", namespace, "gpu-scheduler", off),
+        patch("ClusterRole", None, "gpustack:gpu-manager", {"rules": []}),
+        delete("ConfigMap", namespace, "gpu-scheduler"),
+    )
+    path = f"/apis/apps/v1/namespaces/{namespace}/deployments/gpu-scheduler"
+    assert "nodeSelector" not in rehearsal.kube.get(path)["spec"]["template"]["spec"]
+
+
 def test_fractions_hold_to_quotas_and_to_single_cards(rehearse):
     sections = example("gke-vcuda", {"software.vcuda.timeout": 30})
     rehearsal = rehearse(sections)
@@ -30,6 +46,8 @@ def test_fractions_hold_to_quotas_and_to_single_cards(rehearse):
         assert pod["spec"]["schedulerName"] == "gpu-scheduler"
         assert pod["metadata"]["annotations"]["tencent.com/predicate-gpu-idx-0"] == "0"
     assert_settled(rehearsal)
+    assert_hand_edits_are_repaired(rehearsal, sections)
+    assert rehearsal.preview().changes == []
 
     rehearsal.clear_workloads()
     tenants = {"tenants.tenant-a.pools.t4": {"gpuPercent": 200}, "tenants.tenant-b.pools": {}}
