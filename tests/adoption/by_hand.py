@@ -13,6 +13,7 @@ from gpustack.sandbox.gpu_operator.policy import POLICIES
 from gpustack.sandbox.gpu_operator.repository import NEWEST, default_values
 from gpustack.sandbox.machines import DevicePlugin, Distribution, Driver, Machine, Taint
 from gpustack.sandbox.waiting import wait_for
+from tests.cli.commands import in_process
 from tests.lifecycle import gpu_pods, outcome
 
 GPU = "nvidia.com/gpu"
@@ -181,9 +182,11 @@ class Cluster:
         self.stack_file.write_text(text.replace(old, new, 1))
 
     def findings(self, status=0):
-        said = self.run("gpustack", "plan", "ml-lab", "--live", "--format=json", status=status)
+        where = {"cwd": self.folder, "env": self.rehearsal.command_environment()}
+        done = in_process("plan", "ml-lab", "--live", "--format=json", **where)
+        assert done.returncode == status, done.stdout + done.stderr
         found = {}
-        for each in json.loads(said)["stacks"][0]["findings"]:
+        for each in json.loads(done.stdout)["stacks"][0]["findings"]:
             key = each["code"], each["path"]
             found[key] = f"{found.get(key, '')}{each['message']}; {each['fix']}\n"
         return found

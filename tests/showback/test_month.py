@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from tests.cli.commands import gpustack
+from tests.cli.commands import gpustack, in_process
 from tests.examples import ROOT, example, write_stack
 from tests.showback import prometheus
 from tests.showback.series import MONTH, Cluster
@@ -147,7 +147,7 @@ def data(tmp_path_factory):
 def usage(data):
     def run(stack, *options, cluster=None, period=("--month", "2026-11", "--step", "30m")):
         where = ("--prometheus", url, "--label", f"cluster={cluster or stack}")
-        return gpustack("usage", data / f"Pulumi.{stack}.yaml", *where, *period, *options)
+        return in_process("usage", data / f"Pulumi.{stack}.yaml", *where, *period, *options)
 
     with prometheus.serving(data / "data") as url:
         yield run
