@@ -115,7 +115,8 @@ def test_a_new_project_plans_and_requires_this_wheel(wheel, gpustack, tmp_path, 
 
 
 @pytest.mark.engine
-@pytest.mark.parametrize("platform", in_full(PLATFORMS, but=["vsphere"]))
+@pytest.mark.full
+@pytest.mark.parametrize("platform", PLATFORMS)
 def test_a_new_project_rehearses(gpustack, tmp_path, platform):
     run(gpustack, "init", ".", "--platform", platform, cwd=tmp_path)
     report = run(gpustack, "rehearse", "dev", cwd=tmp_path)

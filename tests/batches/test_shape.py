@@ -5,6 +5,7 @@ import pytest
 from gpustack.core.batches import Entry, half_way, read_entries
 from tests import mocks
 from tests.examples import STACKS, example
+from tests.repeats import in_full
 
 # As it is in deployed states. Never change it.
 STORED = (
@@ -30,7 +31,13 @@ def test_a_namespace_that_may_have_been_let_go_is_never_deleted():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stack", [name for name in STACKS if not name.startswith("vsphere")])
+@pytest.mark.parametrize(
+    "stack",
+    in_full(
+        [name for name in STACKS if not name.startswith("vsphere")],
+        but=["existing-lab", "gke-vcuda", "tke-qgpu"],
+    ),
+)
 def test_limits_come_before_pools_and_access_last(stack):
     made = mocks.registered(example(stack, {"cluster.batchTenants": True}))
     order = {each.urn: each for each in made}

@@ -103,6 +103,7 @@ def test_a_stack_with_errors_still_gives_a_document(start, tmp_path):
 
 @pytest.mark.engine
 @pytest.mark.forks
+@pytest.mark.full
 def test_json_reports_workloads_and_the_command_gives_the_status(start, scratch):
     applies = ["--apply", f"tenant-a={MANIFEST}", "--apply", f"absent={MANIFEST}"]
     command = ["sh", "-c", "kubectl get namespace tenant-a -o name && pulumi stack ls && exit 7"]
@@ -141,6 +142,7 @@ def test_the_results_come_after_the_teardown():
 
 
 @pytest.mark.engine
+@pytest.mark.forks
 def test_keep_stays_reachable_until_ctrl_c(start, scratch):
     process = start("gke-timesharing", "--apply", f"tenant-b={MANIFEST}", "--keep")
     said = read_until(process, "Ctrl-C")

@@ -81,6 +81,7 @@ def build(sections):
     return mocks.run(lambda: g.GpuCluster("gpustack", g.StackSpec(**sections())))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("items", [False, True], ids=["whole lists", "items"])
 @pytest.mark.parametrize("stack", NAMING)
 def test_outputs_give_the_resources_that_their_values_give(stack, items):

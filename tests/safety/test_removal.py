@@ -3,6 +3,7 @@
 import pytest
 
 from tests.examples import changed, example
+from tests.repeats import in_full
 
 pytestmark = pytest.mark.engine
 
@@ -44,7 +45,9 @@ def assert_stopped(rehearsal, reason):
     assert "deletionTimestamp" not in rehearsal.kube.get(f"{CLAIM}/results")["metadata"]
 
 
-@pytest.mark.parametrize("slip", SLIPS)
+@pytest.mark.parametrize(
+    "slip", in_full(SLIPS, but=["a tenant misspelt", "all tenants removed", "the cluster moved"])
+)
 def test_protection_stops_it_at_the_preview(deployed, slip):
     deployed.change(changed(STACK, SLIPS[slip]))
     assert_stopped(deployed, "protect")

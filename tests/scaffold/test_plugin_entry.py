@@ -8,6 +8,7 @@ import yaml
 
 from gpustack.cli.init import init
 from tests.examples import ROOT
+from tests.repeats import in_full
 
 pytestmark = [pytest.mark.engine, pytest.mark.xdist_group("plugin-entry")]
 
@@ -44,9 +45,9 @@ def use(project, rehearsal):
     return folder / "Pulumi.yaml"
 
 
-@pytest.mark.parametrize("own", [False, True], ids=["scaffolded", "this-repository"])
-def test_the_engine_starts_the_plugin_from_the_launcher_folder(scaffolded, rehearsal, own):
-    use(ROOT if own else scaffolded, rehearsal)
+@pytest.mark.parametrize("project", in_full(["scaffolded", "ours"], but=["ours"]))
+def test_the_engine_starts_the_plugin_from_the_launcher_folder(scaffolded, rehearsal, project):
+    use(ROOT if project == "ours" else scaffolded, rehearsal)
     rehearsal.up()
     assert list(rehearsal.platform.machines()) == ["gpu-dev-t4-1"]
     rehearsal.teardown()

@@ -8,6 +8,7 @@ from gpustack.cli.plan_text import print_reports
 from gpustack.cli.planned import Stack
 from tests import mocks
 from tests.examples import STACKS, changed, example, found, report
+from tests.repeats import in_full
 from tests.stack.registrations import lines
 
 PRICED = example("gke-production", {"pools.l4.price": 1.5, "pools.h100.price": 80})
@@ -96,7 +97,9 @@ def test_the_comment_and_the_text_lead_with_it(capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stack", STACKS)
+@pytest.mark.parametrize(
+    "stack", in_full(STACKS, but=["existing-lab", "gke-production", "vsphere-vms"])
+)
 def test_a_price_changes_no_resource(stack):
     sections = example(stack, {} if stack.startswith("vsphere") else {"software.smokeTest": True})
     prices = {f"pools.{name}.price": 3 for name in sections["pools"]} | {"cluster.currency": "VND"}

@@ -10,6 +10,7 @@ from gpustack.stack.config_size import LIMIT, passed_size
 from gpustack.stack.files import find_stack
 from gpustack.stack.report import report_on
 from tests.examples import example
+from tests.repeats import in_full
 from tests.stack.variants import CLEAN, FAULTS, OTHER, SAME
 
 pytestmark = pytest.mark.engine
@@ -21,6 +22,21 @@ pathlib.Path("seen.json").write_text(json.dumps(gpustack.from_config().to_config
 FILES = {**SAME, **{name: (case[0], "utf-8") for name, case in (OTHER | FAULTS).items()}}
 # The engine's own parser refuses these, with their line, before the program starts.
 ENGINES_OWN = ("a duplicate key", "a tab that indents", "an alias with no anchor")
+# One of each kind. `plan` alone reads them all in other tests.
+USUAL = (
+    "UTF-16",
+    "1.0 and 0x8",
+    "no prefix",
+    "an anchor and a merge key",
+    "layers that add up to it",
+    "yes and no",
+    "an octal look-alike",
+    "a misspelt prefix",
+    "a duplicate key",
+    "a secret",
+    "a date",
+    "a pattern with no file",
+)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +63,7 @@ def read(rehearse_for_module):
     return read
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", in_full(FILES, but=USUAL))
 def test_both_read_it_the_same(read, name):
     planned, seen, output = read(*FILES[name])
     assert seen == (planned.spec and planned.spec.to_config())

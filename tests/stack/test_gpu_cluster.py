@@ -10,6 +10,7 @@ from tests.examples import ROOT, STACKS, example
 from tests.stack import registrations
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stack", STACKS)
 def test_resource_names_do_not_move(stack):
     """They are part of the state. To move one, give it an alias; then add it to the list."""

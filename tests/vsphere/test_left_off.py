@@ -1,12 +1,14 @@
 """No VM that was running is left off after a failure."""
 
 import dataclasses
+import itertools
 
 import pytest
 
 import vsphere
 from gpustack.sandbox.faults import Fault
 from gpustack.sandbox.vcenter.wire import ApiFault
+from tests.repeats import in_full
 from tests.vsphere import lab
 from tests.vsphere.lab import attach, detach, request
 
@@ -87,8 +89,16 @@ def test_a_new_clone_has_its_first_boot_only_with_its_card(world, vcenter):
     assert (world.vm("gpu-1").boots, len(world.vm("gpu-1").devices)) == (0, 1)
 
 
-@pytest.mark.parametrize("after", ["ShutdownGuest node-1", "RebootHost", "ShutdownGuest node-2"])
-@pytest.mark.parametrize("mishap", ["refusal", "outage", "interrupt"])
+FIRST, REBOOT, SECOND = CALLS = ("ShutdownGuest node-1", "RebootHost", "ShutdownGuest node-2")
+
+
+@pytest.mark.parametrize(
+    ("mishap", "after"),
+    in_full(
+        itertools.product(("refusal", "outage", "interrupt"), CALLS),
+        but=[("refusal", FIRST), ("refusal", SECOND), ("outage", SECOND), ("interrupt", REBOOT)],
+    ),
+)
 def test_what_is_under_way_is_seen_through(world, after, mishap):
     running = lab.running(world)
     world.shutdown_calls = world.reboot_calls = 30

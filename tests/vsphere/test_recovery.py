@@ -103,18 +103,23 @@ def life(mishap, match, nth, *, rerun=True):
 @pytest.mark.parametrize(
     ("mishap", "match", "nth"),
     [
-        (KILL, "ShutdownGuest", 1),
         (KILL, "EnterMaintenanceMode", 1),
-        (KILL, "RebootHost", 1),
-        (KILL, "Relocate", 1),
         (KILL, "ReconfigureComputeResource", 1),
         (KILL, "CloneVM|Destroy_Task", 1),
         (OUTAGE, "RebootHost|Relocate", 1),
         (Fault.LOST_REPLY, "RebootHost", 1),
-        (Fault.LOST_REPLY, "CloneVM", 1),
-        (Fault.FORBIDDEN, "RebootHost|Relocate", 1),
         (Fault.FORBIDDEN, "Destroy_Task", 1),
         (Fault.EXPIRED_TOKEN, "ReconfigVM", 3),
+        *(
+            pytest.param(mishap, match, 1, marks=pytest.mark.full)
+            for mishap, match in [
+                (KILL, "ShutdownGuest"),
+                (KILL, "RebootHost"),
+                (KILL, "Relocate"),
+                (Fault.LOST_REPLY, "CloneVM"),
+                (Fault.FORBIDDEN, "RebootHost|Relocate"),
+            ]
+        ),
     ],
 )
 def test_the_worst_moments(mishap, match, nth):

@@ -50,6 +50,7 @@ def test_the_image_follows_the_mirror_and_is_listed():
     assert pod(job)["imagePullSecrets"] == [{"name": "login"}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "reruns"),
     [

@@ -68,18 +68,18 @@ def live_through(supervisor, stack):
 
 @pytest.mark.parametrize("server", ["server", "rest_server"])
 @pytest.mark.parametrize(
-    ("mishap", "match"),
+    ("mishap", "match", "stride"),
     [
-        (KILL, WRITES),
+        (KILL, WRITES, 3),
         *(
-            pytest.param(each, "", marks=pytest.mark.full)
+            pytest.param(each, "", 1, marks=pytest.mark.full)
             for each in (KILL, Fault.LOST_REPLY, Fault.EXPIRED_TOKEN, Fault.FORBIDDEN)
         ),
     ],
     ids=lambda value: {WRITES: "writes", "": "calls"}.get(value, str(value)),
 )
-def test_each_call_in_turn(supervisor, stack, server, mishap, match):
-    for nth in range(1, 1000):
+def test_each_call_in_turn(supervisor, stack, server, mishap, match, stride):
+    for nth in range(1, 1000, stride):
         with struck(getattr(supervisor, server), mishap, match, nth) as injection:
             errors = live_through(supervisor, stack)
         if not injection.fired:
@@ -90,4 +90,3 @@ def test_each_call_in_turn(supervisor, stack, server, mishap, match):
             assert [each for each in errors if "refused the login" not in str(each)] == []
     assert (errors, injection.fired) == ([], 0)
     assert nth > 4
-    print(nth - 1, "calls")

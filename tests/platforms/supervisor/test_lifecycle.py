@@ -27,7 +27,9 @@ pytestmark = [pytest.mark.engine, needs_crd]
 @pytest.mark.parametrize(
     ("stack", "pool", "grants"),
     [
-        ("supervisor-passthrough", "a100", {"research": 6, "serving": 2}),
+        pytest.param(
+            "supervisor-passthrough", "a100", {"research": 6, "serving": 2}, marks=pytest.mark.full
+        ),
         ("supervisor-vgpu", "l40s", {"chat": 4, "search": 2}),
     ],
 )

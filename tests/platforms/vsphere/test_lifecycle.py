@@ -78,6 +78,7 @@ def test_from_refusal_to_destroy(rehearse):
     assert without_hosts(vcenter.snapshot()) == without_hosts(before)
 
 
+@pytest.mark.full
 def test_a_rerun_converges_after_the_engine_is_killed(rehearse):
     rehearsal = rehearse(example(STACK), checkpoints=True)
     vcenter = rehearsal.platform.vcenter

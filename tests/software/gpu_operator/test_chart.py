@@ -82,12 +82,14 @@ def repositories(values, above=""):
             yield above[:-1], value
 
 
+@pytest.mark.slow
 def test_every_key_sent_exists(version):
     known = read(version, "values")
     unknown = {key for each in many_values(version) for key in unknown_keys(each, known)}
     assert unknown == SUBCHART | UNLISTED
 
 
+@pytest.mark.slow
 def test_the_values_fit_the_cluster_policy(version):
     (served,) = read(version, "clusterpolicy-crd")["spec"]["versions"]
     schema = served["schema"]["openAPIV3Schema"]["properties"]["spec"]
