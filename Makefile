@@ -5,9 +5,9 @@ PRODUCT := .venv/.product
 INSTALLED := .venv/.installed
 WORKLOAD := examples/manifests/cuda-simple.yaml
 # These tests often wait, so it takes more than two workers to keep two cores busy.
-SLOW_TESTS := $(BIN)/pytest -q --dist loadgroup -p tests.forking.plugin
+LONG_RUN := $(BIN)/pytest -q -n 3 --dist loadgroup -p tests.forking.plugin
 
-.PHONY: setup demo docs lint quick-tests check test test-full bench
+.PHONY: setup demo docs lint quick-tests usual-tests check test test-full bench
 
 ## Installs .venv, and every program that rehearsals and tests run.
 setup: $(INSTALLED)
@@ -42,17 +42,20 @@ lint: $(INSTALLED)
 quick-tests: $(INSTALLED)
 	$(BIN)/pytest -q -n auto -m 'not (slow or engine or full)'
 
+usual-tests: $(INSTALLED)
+	$(LONG_RUN) -p tests.sharing.plugin -m 'not full'
+
 ## Linters, types and the quick tests, side by side.
 check: $(INSTALLED)
 	@$(MAKE) --no-print-directory --jobs=2 lint quick-tests
 
 ## Also the slow tests, and those on the real engine and Kubernetes.
-test: setup check
-	$(SLOW_TESTS) -n 4 -p tests.sharing.plugin -m '(slow or engine) and not full'
+test: setup
+	@$(MAKE) --no-print-directory --jobs=2 lint usual-tests
 
 ## Also the long sweeps, the longest first. They gain nothing from shared API servers.
 test-full: test
-	$(SLOW_TESTS) -n 3 --no-loadscope-reorder -m full
+	$(LONG_RUN) --no-loadscope-reorder -m full
 
 ## Speed and memory, as ratios. ONLY=plan, read, usage, rehearse or deploy runs one group.
 bench: setup
