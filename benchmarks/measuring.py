@@ -9,7 +9,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from os import wait4, waitstatus_to_exitcode
 from pathlib import Path
 
 import psutil
@@ -18,6 +17,7 @@ ROOT = Path(__file__).parent.parent
 GPUSTACK = Path(sys.executable).with_name("gpustack")
 DEADLINE = 30 * 60
 _MEMORY_SECONDS = 0.25
+_METER = Path(__file__).with_name("meter.py")
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,7 @@ class Samples:
     def timing(self, name: str) -> Iterator[None]:
         start = time.perf_counter()
         yield
-        self._values[name].append(seconds := time.perf_counter() - start)
-        if seconds > 2:
-            print(f"{name}: {seconds:.1f} s", file=sys.stderr, flush=True)
+        self._add_time(name, time.perf_counter() - start)
 
     @contextlib.contextmanager
     def memory(self, name: str, folder: Path) -> Iterator[None]:
@@ -75,17 +73,15 @@ class Samples:
 
     def run(self, name: str, command: Sequence[str | Path]) -> None:
         """Samples a command's time as `name`, and its peak memory as `name MB`."""
-        with self.timing(name):
-            process = subprocess.Popen(
-                command, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-            )
-            deadline = threading.Timer(DEADLINE, process.kill)
-            deadline.start()
-            try:
-                _, status, usage = wait4(process.pid, 0)
-            finally:
-                deadline.cancel()
-        process.returncode = waitstatus_to_exitcode(status)
-        if process.returncode:
+        metered = [sys.executable, "-I", _METER, str(DEADLINE), *command]
+        done = subprocess.run(metered, cwd=ROOT, stdout=subprocess.PIPE, check=False)
+        if done.returncode:
             sys.exit(f"error: {' '.join(map(str, command))} failed; run it to see why")
-        self._values[f"{name} MB"].append(usage.ru_maxrss * 1024 / 1e6)
+        seconds, megabytes = map(float, done.stdout.split())
+        self._add_time(name, seconds)
+        self._values[f"{name} MB"].append(megabytes)
+
+    def _add_time(self, name: str, seconds: float) -> None:
+        self._values[name].append(seconds)
+        if seconds > 2:
+            print(f"{name}: {seconds:.1f} s", file=sys.stderr, flush=True)
