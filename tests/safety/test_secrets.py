@@ -85,7 +85,9 @@ def test_a_deployment_shows_none(rehearsal, stack):
         # A key from config is never paired with an id from the environment.
         id = world.environment.pop("TENCENTCLOUD_SECRET_ID")
         run("config", "set", "--secret", "tencentcloud:secretId", "--", id)
+    own_logins = ()
     if stack == "gke-vcuda":
+        own_logins = rehearsal.platform.logins.default, rehearsal.platform.logins.gcloud
         # Google's token also opens the cluster, and the sandbox has written it as plain config.
         run("config", "set", "--secret", "gcp:accessToken", "--", world.api.token)
     if key:
@@ -114,10 +116,8 @@ def test_a_deployment_shows_none(rehearsal, stack):
     for path in world.folder.glob("tmp/kubeconfig*"):
         assert path.stat().st_mode & 0o077 == 0
         del written[str(path)]
-    if stack == "gke-vcuda":
-        # The user's own logins, which were there before the deployment.
-        for path in (rehearsal.platform.logins.default, rehearsal.platform.logins.gcloud):
-            del written[str(path)]
+    for path in own_logins:
+        del written[str(path)]
     assert leaks(secrets, seen | written) == []
 
 
