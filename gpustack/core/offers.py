@@ -16,6 +16,7 @@ from .tenants import Amount, Grant
 from .text import counted, listed, suggest
 
 NVIDIA_GPU = "nvidia.com/gpu"
+_AMOUNT_KEYS = {name: to_camel(name) for name in Amount.model_fields}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,7 +171,7 @@ class Offer(ABC):
 
     def _check_keys(self, grant: Grant, *allowed: str, example: str) -> Iterator[Finding]:
         """The first of the allowed keys is required."""
-        given = [to_camel(key) for key in Amount.model_fields if grant[key] is not None]
+        given = [key for name, key in _AMOUNT_KEYS.items() if getattr(grant, name) is not None]
         foreign = [key for key in given if key not in allowed]
         if foreign or allowed[0] not in given:
             has = f"has {listed(foreign, 'and')}" if foreign else f"has no {allowed[0]}"

@@ -1,5 +1,6 @@
 """Decides what shares each pool's cards, and so which software a stack installs."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,13 +39,14 @@ def plan_sharing(
     chosen = {mode for software in named for mode in software.modes}
     native: dict[str, Offer] = {}
     left_to_software = []
+    grants = _grants_by_pool(draft)
     for name, pool in pools.items():
         offer, findings = offer_natively(
             platform, pool, draft.pools[name].model, prefer_software=pool.sharing.mode in chosen
         )
         if offer:
             native[name] = offer
-            findings += platform.check_grants(pool, _grants_in(name, draft))
+            findings += platform.check_grants(pool, grants[name])
         elif not has_errors(findings):
             left_to_software.append(pool)
         result.findings += under(("pools", name), findings)
@@ -80,9 +82,12 @@ def plan_sharing(
     return result
 
 
-def _grants_in(pool: str, draft: Draft) -> list[Grant]:
-    tenants = (part.model for part in draft.tenants.values() if part.model)
-    return [tenant.pools[pool] for tenant in tenants if pool in tenant.pools]
+def _grants_by_pool(draft: Draft) -> defaultdict[str, list[Grant]]:
+    grants = defaultdict(list)
+    for tenant in (part.model for part in draft.tenants.values() if part.model):
+        for pool, grant in tenant.pools.items():
+            grants[pool].append(grant)
+    return grants
 
 
 def _named(settings: SoftwareSpec) -> list[Software[Any]]:
