@@ -5,10 +5,8 @@ import shutil
 import subprocess
 
 import pytest
-from typer.testing import CliRunner
 
 from gpustack.changes.change import Change
-from gpustack.cli import app
 from gpustack.cli.plan_markdown import markdown
 from gpustack.cli.plan_text import print_reports
 from gpustack.cli.planned import Stack
@@ -17,6 +15,7 @@ from gpustack.cli.rehearse_output import Format, Printer
 from gpustack.core.errors import UsageError
 from gpustack.core.impacts import Impact
 from gpustack.stack.files import find_stack
+from tests.cli.commands import in_process
 from tests.examples import example, report, write_stack
 
 LOST = [("tenants.lost", "deletes-data")]
@@ -24,8 +23,8 @@ ORPHANED = [("stack", "deletes-data")]
 
 
 class Repository:
-    def __init__(self, top, monkeypatch):
-        self.top, self._monkeypatch = top, monkeypatch
+    def __init__(self, top):
+        self.top = top
 
     def project(self, root, name="gpus", stacks=("dev",), more=""):
         """With `name` None, lone files."""
@@ -56,10 +55,8 @@ class Repository:
         (new / "tenants/lost.yaml").unlink()
 
     def plan(self, root, *arguments):
-        self._monkeypatch.chdir(self.top / root)
-        command = ["plan", "--base", "HEAD", *arguments]
-        result = CliRunner().invoke(app, command, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
+        result = in_process("plan", "--base", "HEAD", *arguments, cwd=self.top / root)
+        assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
     def stacks(self, root, *arguments):
@@ -77,8 +74,8 @@ class Repository:
 
 
 @pytest.fixture
-def repo(tmp_path, monkeypatch):
-    return Repository(tmp_path, monkeypatch)
+def repo(tmp_path):
+    return Repository(tmp_path)
 
 
 @pytest.mark.parametrize(("old", "new"), [(".", "infra/gpus"), ("infra", "."), ("a [1]", "b")])

@@ -3,15 +3,14 @@ import subprocess
 import sys
 
 import pytest
-from typer.testing import CliRunner
 
-from gpustack.cli import app
 from gpustack.cli.status_text import status_lines
 from gpustack.core.cluster import ReachedClusterSpec
 from gpustack.core.errors import UsageError
 from gpustack.kube.client import Verdict
 from gpustack.status.survey import survey
 from gpustack.status.target import choose
+from tests.cli.commands import in_process
 from tests.examples import ROOT, STACKS, example, report
 
 GPU = "nvidia.com/gpu"
@@ -161,11 +160,10 @@ def test_the_order_in_which_a_cluster_is_chosen(tmp_path, monkeypatch):
         *((name, "vsphere has none") for name in STACKS if name.startswith("vsphere")),
     ],
 )
-def test_a_wrong_call_gives_one_document(stack, said, tmp_path, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_a_wrong_call_gives_one_document(stack, said, tmp_path):
     arguments = ["status", stack, "--format", "json", "--kubeconfig", str(tmp_path / "none")]
-    result = CliRunner().invoke(app, arguments)
-    assert result.exit_code == 2
+    result = in_process(*arguments)
+    assert result.returncode == 2
     assert said in json.loads(result.stdout)["errors"][0]
 
 

@@ -9,6 +9,7 @@ from pyVmomi.SoapAdapter import SoapStubAdapter
 
 import vsphere
 from gpustack.sandbox.faults import Fault
+from tests.repeats import in_full
 from tests.vsphere import lab
 
 CLONE = vsphere.Clone("gpu-1", "ubuntu", "mark")
@@ -99,29 +100,26 @@ def life(mishap, match, nth, *, rerun=True):
         return fired
 
 
+WORST = [
+    (KILL, "EnterMaintenanceMode", 1),
+    (KILL, "ReconfigureComputeResource", 1),
+    (KILL, "CloneVM|Destroy_Task", 1),
+    (OUTAGE, "RebootHost|Relocate", 1),
+    (Fault.LOST_REPLY, "RebootHost", 1),
+    (Fault.FORBIDDEN, "Destroy_Task", 1),
+    (Fault.EXPIRED_TOKEN, "ReconfigVM", 3),
+]
+REPEATS = [
+    (KILL, "ShutdownGuest", 1),
+    (KILL, "RebootHost", 1),
+    (KILL, "Relocate", 1),
+    (Fault.LOST_REPLY, "CloneVM", 1),
+    (Fault.FORBIDDEN, "RebootHost|Relocate", 1),
+]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("mishap", "match", "nth"),
-    [
-        (KILL, "EnterMaintenanceMode", 1),
-        (KILL, "ReconfigureComputeResource", 1),
-        (KILL, "CloneVM|Destroy_Task", 1),
-        (OUTAGE, "RebootHost|Relocate", 1),
-        (Fault.LOST_REPLY, "RebootHost", 1),
-        (Fault.FORBIDDEN, "Destroy_Task", 1),
-        (Fault.EXPIRED_TOKEN, "ReconfigVM", 3),
-        *(
-            pytest.param(mishap, match, 1, marks=pytest.mark.full)
-            for mishap, match in [
-                (KILL, "ShutdownGuest"),
-                (KILL, "RebootHost"),
-                (KILL, "Relocate"),
-                (Fault.LOST_REPLY, "CloneVM"),
-                (Fault.FORBIDDEN, "RebootHost|Relocate"),
-            ]
-        ),
-    ],
-)
+@pytest.mark.parametrize(("mishap", "match", "nth"), in_full(WORST + REPEATS, but=WORST))
 def test_the_worst_moments(mishap, match, nth):
     assert life(mishap, match, nth)
 
