@@ -46,7 +46,7 @@ def never_unlimited(rehearsal, tenant):
 
     def probe():
         with rehearsal.world.api.connect(tenant) as kube:
-            while not done.wait(0.1):
+            while not done.wait(0.05):
                 try:
                     made = kube.create(f"/api/v1/namespaces/{tenant}/pods", nine, dryRun="All")
                     seen.append("gated" if made["spec"].get("schedulingGates") else "unlimited")

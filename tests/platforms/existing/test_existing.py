@@ -1,7 +1,7 @@
 import pytest
 
 from tests.examples import changed, report
-from tests.lifecycle import advertised
+from tests.lifecycle import advertised, assert_settled
 
 LAB = {
     "cluster": {"platform": "existing", "name": "lab", "context": "lab", "protect": False},
@@ -52,6 +52,7 @@ def test_nodes_are_labelled_moved_repaired_and_left_as_they_were(rehearse):
     rehearsal.up()
     assert n2() == ("b", "old", {"theirs", "dedicated"})
     assert advertised(rehearsal) == {"a": {"nvidia.com/gpu": 1}, "b": {"nvidia.com/gpu": 2}}
+    assert_settled(rehearsal)
 
     rehearsal.kube.patch("/api/v1/nodes/n2", {"metadata": {"labels": {"gpustack/pool": None}}})
     rehearsal.up("--refresh")
